@@ -30,6 +30,7 @@ AGREEMENT_FIT_COLUMNS = [
     *["status", "ic50", "ic50_low", "ic50_high", "reference_status", "reference_ic50", "reference_ic50_low"],
     *["reference_ic50_high", "dose_unit", *TEST_COLUMNS, "note"],
 ]
+FURTHER_TABLES = ("experiment_fits", "plate_quality", "agreement", "agreement_points", "agreement_fits")
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,5 @@ class Analysis:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """What is worth saving, by name: the fits, the comparisons, and the others that have rows."""
-        names = ("experiment_fits", "plate_quality", "agreement", "agreement_points", "agreement_fits")
-        others = {name: table for name in names if len(table := getattr(self, name))}
+        others = {name: table for name in FURTHER_TABLES if len(table := getattr(self, name))}
         return {"fits": self.fits, "comparisons": self.comparisons, **others}

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from wellscreen.dose_response.results import FURTHER_TABLES
 from wellscreen.files import write_file
 from wellscreen.workflow.locks import job
 from wellscreen.workflow.store import PROVENANCE, REPORT, RESULTS, SUMMARIES, TABLES, read_json
 
-_FIT_TABLES = ("fits", "comparisons", "experiment_fits", "plate_quality", "agreement", "agreement_fits")
 _WRITTEN_BY = {
-    "fit": [TABLES / f"{name}.csv" for name in (*_FIT_TABLES, "qc")],
+    "fit": [TABLES / f"{name}.csv" for name in ("fits", "comparisons", "qc", *FURTHER_TABLES)],
     "report": [REPORT, RESULTS / "tables.xlsx", RESULTS / "figures", PROVENANCE / "settings.json"],
 }
 

@@ -138,6 +138,13 @@ def test_a_column_that_varies_within_a_curve_is_named():
     assert "varies within the curve: gel" in analyse(plate(gel=["soft", "soft", "stiff"])).fits["note"][0]
 
 
+def test_a_maps_column_called_block_is_a_label_like_any_other():
+    parts = plate(block="I"), plate(2, block="II", rows="EFG")
+    fits = analyse(*parts, group_by="block").fits
+    assert (fits["block"].tolist(), fits["ic50"].tolist()) == (["I", "II"], pytest.approx([0.5, 2]))
+    assert "varies within the curve: block" in analyse(*parts).fits["note"][0]
+
+
 def test_a_label_for_each_dose_does_not_split_curves():
     values = plate()
     fits = analyse(values.assign(condition="taxol " + values["dose_um"].astype(str))).fits

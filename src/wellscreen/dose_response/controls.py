@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from wellscreen.dose_response.models import Index
 from wellscreen.dose_response.results import READOUT
-from wellscreen.dose_response.rows import NONE, Rows
+from wellscreen.dose_response.rows import BLOCK, NONE, Rows
 from wellscreen.dose_response.settings import CULTURE_COLUMNS
 from wellscreen.plates.columns import meaning_of
 from wellscreen.plates.roles import role_of_name
@@ -72,7 +72,7 @@ class Controls:
 
     def __init__(self, rows: Rows, chosen: NDArray[np.bool_], design: Design) -> None:
         self.rows, self.design = rows, design
-        self.key_columns = ["block", *READOUT, *design.strata]
+        self.key_columns = [BLOCK, *READOUT, *design.strata]
         treated = rows["role"] == "treated"
         in_use = [set(rows[name][treated]) for name in design.strata]
         self.pools: dict[tuple[Any, ...], Index] = {}

@@ -9,7 +9,7 @@ import numpy as np
 from wellscreen.dose_response.curve import NAN, CurveFit, fit_curves, shortfall
 from wellscreen.dose_response.models import Index
 from wellscreen.dose_response.outliers import outlying_replicates, robust_outliers
-from wellscreen.dose_response.rows import Rows, counted, listed
+from wellscreen.dose_response.rows import BLOCK, Rows, counted, listed
 from wellscreen.dose_response.series import NO_VEHICLE, Series, losses, normalise
 from wellscreen.dose_response.settings import DoseResponseSettings
 from wellscreen.dose_response.uncertainty import t_95
@@ -160,14 +160,14 @@ def _note_losses(rows: Rows, curve: Curve) -> None:
     if is_depleted:
         curve.fit.loosen("a dose lost half its wells or more")
     unscaled = series.rows[series.left_out == NO_VEHICLE]
-    for block in np.unique(rows["block"][unscaled]):
+    for block in np.unique(rows[BLOCK][unscaled]):
         message = f"{series.title()}: this plate has no usable vehicle well, so it is left out of the curve."
-        rows.warn("no_vehicle", message, unscaled[rows["block"][unscaled] == block])
+        rows.warn("no_vehicle", message, unscaled[rows[BLOCK][unscaled] == block])
 
 
 def _note_scale(rows: Rows, curve: Curve, settings: DoseResponseSettings) -> None:
     fit, series, wells = curve.fit, curve.series, curve.wells
-    plates, is_vehicle = len(set(rows["block"][wells])), rows["dose"][wells] == 0
+    plates, is_vehicle = len(set(rows[BLOCK][wells])), rows["dose"][wells] == 0
     if series.gains is not None and plates > 1:
         fit.notes.append(f"{plates} plates, each normalised to its own vehicle wells")
     is_wanted = settings.normalise == "always" or (settings.normalise == "auto" and plates > 1)
@@ -191,7 +191,7 @@ def are_far_apart(hours: Sequence[float]) -> bool:
 
 def _note_times(rows: Rows, curve: Curve) -> None:
     wells = curve.wells[np.isfinite(rows["elapsed_h"][curve.wells])]
-    blocks, hours = rows["block"][wells], rows["elapsed_h"][wells]
+    blocks, hours = rows[BLOCK][wells], rows["elapsed_h"][wells]
     curve.elapsed_h = [float(np.median(hours[blocks == block])) for block in np.unique(blocks)]
     if are_far_apart(curve.elapsed_h):
         message = f"pools reads from {min(curve.elapsed_h):.3g} h to {max(curve.elapsed_h):.3g} h"

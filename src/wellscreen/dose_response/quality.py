@@ -8,7 +8,7 @@ import numpy as np
 
 from wellscreen.dose_response.controls import Controls, Design, describes_content
 from wellscreen.dose_response.models import Array, Index
-from wellscreen.dose_response.rows import NONE, Record, Rows, in_reading_order
+from wellscreen.dose_response.rows import BLOCK, NONE, Record, Rows, in_reading_order
 from wellscreen.plates.wells import is_well, plate_shape, well_position
 
 MAX_CV_PCT = 20
@@ -106,7 +106,7 @@ def _faults(figures: dict[str, float], edge_se: float) -> list[tuple[str, str]]:
 def _outer_ring(rows: Rows) -> Array:
     """1 for a well at the plate's edge, 0 inside, and NaN where its place is unknown."""
     is_outer = np.full(len(rows["well"]), np.nan)
-    for part in rows.split(rows["well"] != "", ["block"]).values():
+    for part in rows.split(rows["well"] != "", [BLOCK]).values():
         places = {well: well_position(well) for well in set(rows["well"][part]) if is_well(well)}
         height, width = plate_shape(places)
         ring = {well: row in (0, height - 1) or at in (0, width - 1) for well, (row, at) in places.items()}

@@ -21,11 +21,13 @@ from wellscreen.plates.words import folded
 Record = tuple[tuple[Any, ...], dict[str, Any]]
 NONE: Index = np.zeros(0, np.intp)
 NO_VALUE, BOUND, NO_DOSE, EXCLUDED = "no value", "only a bound", "no dose", "excluded"
+# The number of a well's plate. No column of a plate map may have this name, as `block` could.
+BLOCK = "(block)"
 _TEXT = ["plate", "well", "experiment", "channel", "metric", "unit", "role", "dose_unit"]
 _NUMBERS = ["value", "dose", "dose_um", "elapsed_h"]
 _SECOND_DRUG = ["compound_2", "dose_2", "dose_2_um", "dose_2_unit"]
 # Any other column is a label: it describes what is in a well.
-OWN_COLUMNS = frozenset([*_TEXT, *_NUMBERS, *_SECOND_DRUG, "time", "is_bound", "left_out", "block"])
+OWN_COLUMNS = frozenset([*_TEXT, *_NUMBERS, *_SECOND_DRUG, "time", "is_bound", "left_out", BLOCK])
 
 
 def in_reading_order(labels: Iterable[Any]) -> tuple[Any, ...]:
@@ -43,7 +45,7 @@ def as_text(column: pd.Series) -> pd.Series:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass
@@ -105,11 +107,11 @@ def prepare(values: pd.DataFrame, settings: DoseResponseSettings) -> Rows:
     frame.loc[frame["role"] == "excluded", "left_out"] = f"{EXCLUDED} in the plate map"
     frame.loc[(frame["compound_2"] != "") & (frame["role"] == "treated"), "role"] = "combination"
     # Plates of different experiments may have one name.
-    frame["block"] = frame.groupby(["experiment", "plate"]).ngroup()
+    frame[BLOCK] = frame.groupby(["experiment", "plate"]).ngroup()
     misses = _exclude(frame, settings)
     if settings.subtract_blank:
         _subtract_blanks(frame)
-    rows = Rows(frame.sort_values(["dose", "block", "well", "value"], ignore_index=True))
+    rows = Rows(frame.sort_values(["dose", BLOCK, "well", "value"], ignore_index=True))
     for message in misses:
         rows.warn("exclusion", message, NONE)
     _name_unused_wells(rows)
@@ -183,13 +185,13 @@ def _exclude(frame: pd.DataFrame, settings: DoseResponseSettings) -> list[str]:
 
 def _subtract_blanks(frame: pd.DataFrame) -> None:
     blanks = frame["value"].where((frame["role"] == "blank") & (frame["left_out"] == ""))
-    background = blanks.groupby([frame[name] for name in ("block", *READOUT)]).transform("mean")
+    background = blanks.groupby([frame[name] for name in (BLOCK, *READOUT)]).transform("mean")
     frame["value"] -= background.fillna(0)
 
 
 def _name_unused_wells(rows: Rows) -> None:
     is_excluded = rows.frame["left_out"].str.startswith(EXCLUDED).to_numpy(bool)
-    for (_, _, reason), part in rows.split(is_excluded, ["block", "well", "left_out"]).items():
+    for (_, _, reason), part in rows.split(is_excluded, [BLOCK, "well", "left_out"]).items():
         rows.warn("excluded", f"Left out of the statistics, as it is {reason}.", part, of_readout=False)
     for check, chosen, why in (
         ("combination", rows["role"] == "combination", "hold two compounds and are in no curve"),
@@ -197,7 +199,7 @@ def _name_unused_wells(rows: Rows) -> None:
         ("no_role", rows["role"] == "", "have no role in the plate map and are in no curve"),
     ):
         # A screen with no plate map is no mistake.
-        for part in rows.split(chosen & (rows["role"] != "").any(), ["block"]).values():
+        for part in rows.split(chosen & (rows["role"] != "").any(), [BLOCK]).values():
             wells = sorted(set(rows["well"][part]) - {""})
             which = listed(wells, 24) if wells else counted(len(part), "row")
             rows.warn(check, f"These wells {why}: {which}.", part, of_readout=False)

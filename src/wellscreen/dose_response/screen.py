@@ -15,7 +15,7 @@ from wellscreen.dose_response.drawing import line_table, point_table
 from wellscreen.dose_response.fitting import Curve, fit_series
 from wellscreen.dose_response.quality import plate_quality
 from wellscreen.dose_response.results import READOUT, Analysis
-from wellscreen.dose_response.rows import NONE, Record, Rows, listed, mend_spellings, prepare
+from wellscreen.dose_response.rows import BLOCK, NONE, Record, Rows, listed, mend_spellings, prepare
 from wellscreen.dose_response.series import gather
 from wellscreen.dose_response.settings import DoseResponseSettings
 
@@ -109,7 +109,7 @@ def _fit_record(rows: Rows, curve: Curve, curve_id: int) -> Record:
     columns["response_unit"] = (
         rows["unit"][series.rows[0]] if series.gains is None else results.PERCENT_OF_VEHICLE
     )
-    columns["n_plates"], columns["n_experiments"] = len(set(rows["block"][curve.wells])), curve.n_experiments
+    columns["n_plates"], columns["n_experiments"] = len(set(rows[BLOCK][curve.wells])), curve.n_experiments
     columns["elapsed_h"] = np.mean(curve.elapsed_h) if curve.elapsed_h else math.nan
     return series.key, columns
 

@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 from wellscreen.dose_response.controls import Controls, Design
 from wellscreen.dose_response.models import Array, Index
 from wellscreen.dose_response.results import READOUT
-from wellscreen.dose_response.rows import BOUND, NO_VALUE, NONE, Rows, counted, in_reading_order, listed
+from wellscreen.dose_response.rows import (
+    BLOCK,
+    BOUND,
+    NO_VALUE,
+    NONE,
+    Rows,
+    counted,
+    in_reading_order,
+    listed,
+)
 from wellscreen.dose_response.uncertainty import Observations
 from wellscreen.plates.roles import role_of_name
 
@@ -39,7 +48,7 @@ class Series:
         return rows["value"][self.rows] * (1 if self.gains is None else self.gains)
 
     def observations(self, rows: Rows, chosen: NDArray[np.bool_]) -> Observations:
-        plates = None if self.gains is None else rows["block"][self.rows[chosen]]
+        plates = None if self.gains is None else rows[BLOCK][self.rows[chosen]]
         return Observations(rows["dose"][self.rows[chosen]], self.responses(rows)[chosen], plates)
 
     def title(self) -> str:
@@ -69,7 +78,7 @@ def gather(rows: Rows, design: Design) -> list[Series]:
 def _with_controls(
     rows: Rows, key: tuple[Any, ...], unit: str, treated: Index, vehicles: Controls, untreated: Controls
 ) -> Series:
-    parts, notes, blocks = [treated], [], rows["block"][treated]
+    parts, notes, blocks = [treated], [], rows[BLOCK][treated]
     for block in np.unique(blocks):
         controls, narrowing = vehicles.matching(treated[blocks == block])
         if not (rows["role"][controls] == "vehicle").any():
@@ -117,7 +126,7 @@ def normalise(rows: Rows, curve: Series, *, always: bool, centre: Any = np.mean)
     """Make the values percent of their own plate's vehicle wells, where that is needed and possible."""
     curve.gains = None
     curve.left_out[curve.left_out == NO_VEHICLE] = ""
-    blocks, values, used = rows["block"][curve.rows], rows["value"][curve.rows], curve.used
+    blocks, values, used = rows[BLOCK][curve.rows], rows["value"][curve.rows], curve.used
     plates = np.unique(blocks[used])
     if len(plates) < (1 if always else 2):
         return

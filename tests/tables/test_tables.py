@@ -114,6 +114,14 @@ def test_depths_are_bounds_where_the_first_read_gave_no_surface():
     assert wells.elapsed_h.tolist() == [0, 24, 0, 24]
 
 
+def test_samples_named_like_wells_need_not_be_alike():
+    readings = {
+        Place(name, time, "c"): {1: covered(5, 1)} for name, time in [("s1", 1), ("s1", 2), ("s2", 1)]
+    }
+    plate = MeasuredPlate("p", ["s1", "s2"], [0, 24], {"c": [1]}, {"coverage": readings})
+    assert tabulate([plate], {"c": ["coverage"]}).findings.empty
+
+
 def test_a_blank_frame_is_not_an_inhibited_well():
     place, blank = Place("A01", 1, "c"), Reading(findings=[Finding("blank_frame", "failed", "All black.")])
     readings = {"project": {place: {1: blank}}, "vessels": {place: {1: Reading({"total_length_um": 0.0})}}}

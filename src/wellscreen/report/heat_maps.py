@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from wellscreen.plates.wells import ROW_NAMES, parse_well, plate_shape, well_position
+from wellscreen.plates.wells import ROW_NAMES, is_well, plate_shape, well_position
 from wellscreen.report import labels
 from wellscreen.report.plots import Figure, shortened
 from wellscreen.report.templating import template
@@ -82,10 +82,10 @@ class HeatMaps:
 
 def _arrange(numbers: dict[str, int]) -> dict[str, Any]:
     """The places of a plate's wells, and below them of any samples that aren't wells."""
-    wells = {name: well for name in numbers if (well := parse_well(name))}
-    rows, columns = plate_shape(wells.values()) if wells else (0, 0)
+    wells = list(filter(is_well, numbers))
+    rows, columns = plate_shape(wells) if wells else (0, 0)
     pitch = min((_WIDTH - _LEFT) / columns, 72) if wells else _SAMPLE_PITCH
-    used = {well_position(well): name for name, well in wells.items()}
+    used = {well_position(well): well for well in wells}
     xs = [round(_LEFT + pitch * (column + 0.5), 1) for column in range(columns)]
     ys = [round(_TOP + pitch * (row + 0.5), 1) for row in range(rows)]
     spots = [
@@ -93,7 +93,7 @@ def _arrange(numbers: dict[str, int]) -> dict[str, Any]:
         for row, y in enumerate(ys)
         for column, x in enumerate(xs)
     ]
-    samples = [name for name in numbers if name not in used.values()] if len(used) < len(numbers) else []
+    samples = [name for name in numbers if not is_well(name)]
     top = _TOP + pitch * rows if wells else _TOP - 14
     for at, name in enumerate(samples):
         x = _LEFT + pitch / 2 + at % _SAMPLE_COLUMNS * (_WIDTH - _LEFT) / _SAMPLE_COLUMNS

@@ -42,10 +42,6 @@ def interval(low: float, high: float) -> str:
     return f"{number(low)} to {'open' if pd.isna(high) else number(high)}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def joined(parts: Iterable[Any]) -> str:
     return " · ".join(filter(None, map(text, parts)))
 

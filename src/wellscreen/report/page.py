@@ -10,8 +10,9 @@ from typing import Any
 import pandas as pd
 
 from wellscreen.dose_response.results import WITHIN, Analysis
+from wellscreen.dose_response.rows import counted
 from wellscreen.files import write_file
-from wellscreen.plates.wells import parse_well
+from wellscreen.plates.wells import is_well
 from wellscreen.report import labels, listings
 from wellscreen.report.agreement import agreement_figures
 from wellscreen.report.curves import MOST_FORESTS, CurveFigures
@@ -144,12 +145,12 @@ def _findings(qc: pd.DataFrame, wells: Wells) -> dict[str, Any]:
 
 def _overview(wells: Wells, methods: Methods) -> str:
     plates = len({plate for plate, _ in wells.keys})
-    noun = "well" if all(parse_well(well) for _, well in wells.keys) else "sample"
+    noun = "well" if all(is_well(well) for _, well in wells.keys) else "sample"
     return labels.joined(
         [
             methods.source,
-            f"{labels.counted(len(wells.keys), noun)} on {labels.counted(plates, 'plate')}" if plates else "",
-            labels.counted(len(wells.times), "read") if wells.times[1:] else "",
+            f"{counted(len(wells.keys), noun)} on {counted(plates, 'plate')}" if plates else "",
+            counted(len(wells.times), "read") if wells.times[1:] else "",
             *(f"{name}: {', '.join(use.measure)}" for name, use in methods.channels.items()),
         ]
     )

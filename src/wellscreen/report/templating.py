@@ -4,6 +4,7 @@ from functools import cache
 
 import jinja2
 
+from wellscreen.dose_response.rows import counted
 from wellscreen.report import labels
 
 
@@ -16,7 +17,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": labels.number, "counted": labels.counted}
+    environment.filters |= {"number": labels.number, "counted": counted}
     environment.policies["json.dumps_kwargs"] = {
         "separators": (",", ":"),
         "ensure_ascii": False,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from wellscreen.coverage.plate import share_outline
 from wellscreen.dose_response.settings import CULTURE_COLUMNS
 from wellscreen.measure.analyses import metrics_of
-from wellscreen.plates.wells import parse_well
+from wellscreen.plates.wells import is_well
 from wellscreen.readings import UNREADABLE, Finding, Metric, Reading
 from wellscreen.vessels.metrics import BARCODE_DISTANCE
 from wellscreen.vessels.plate import barcode_distances
@@ -90,10 +90,10 @@ def plate_rows(plate: MeasuredPlate, channels: Mapping[str, Sequence[str]]) -> P
 def _places(plate: MeasuredPlate, channels: Mapping[str, Sequence[str]]) -> Iterator[Place]:
     """What was imaged, and what a well lacks that the plate's others have. Other samples needn't be alike."""
     imaged = {place for readings in plate.readings.values() for place in readings}
-    expected = {place[1:] for place in imaged if parse_well(place.well)}
+    expected = {place[1:] for place in imaged if is_well(place.well)}
     reads = range(1, len(plate.elapsed_h) + 1)
     for place in starmap(Place, product(plate.wells, reads, filter(channels.get, channels))):
-        if place in imaged or (place[1:] in expected and parse_well(place.well)):
+        if place in imaged or (place[1:] in expected and is_well(place.well)):
             yield place
 
 
@@ -132,7 +132,7 @@ def _share_outlines(plate: MeasuredPlate) -> None:
     by_field = defaultdict(list)
     for place, fields in plate.readings.get("coverage", {}).items():
         for number, reading in fields.items():
-            if reading.metrics and parse_well(place.well):
+            if reading.metrics and is_well(place.well):
                 by_field[number].append(reading)
     for readings in by_field.values():
         share_outline(readings)

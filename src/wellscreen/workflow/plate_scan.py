@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections import defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,6 +11,9 @@ from typing import Any, TypedDict
 from wellscreen.config import Channel, Plate
 from wellscreen.errors import UserError
 from wellscreen.files import write_file
+from wellscreen.images.found import grouped
+from wellscreen.images.instruments import harmony
+from wellscreen.images.instruments.sidecars import in_folder
 from wellscreen.images.stack import Stack, pixel_files
 from wellscreen.measure.scale import ImageSettings
 from wellscreen.schema import keyed_fields
@@ -51,8 +53,9 @@ def scanned_plate(name: str, plate: Plate, channels: Mapping[str, Channel]) -> S
             f"Correct 'plates.{name}.images'; a relative path starts at {Path.cwd()}."
         )
     folder = file_name(name)
+    own_folders = [RESULTS, STATE, Path(".snakemake"), Path("logs")]
     depends_on = [
-        listing(images, skip=[RESULTS, STATE, Path(".snakemake"), Path("logs")]),
+        {str(path): listing(path, skip=own_folders) for path in _watched(images)},
         [getattr(plate, key) for key in (*keyed_fields(ImageSettings), "images", "images_plate")],
         plate.vessels.dimensions,
         channels,
@@ -62,6 +65,17 @@ def scanned_plate(name: str, plate: Plate, channels: Mapping[str, Channel]) -> S
     return remembered(
         STATE / "plates" / folder / "scan.json", depends_on, lambda: _scan(name, plate, images, channels)
     )
+
+
+def _watched(images: Path) -> list[Path]:
+    """The files and folders that a scan of `images` may read."""
+    if images.is_dir():
+        return [images, *harmony.indexes_near(str(images))]
+    if harmony.INDEX.fullmatch(images.name):
+        return _watched(images.parent)
+    # A lone file may have an index beside it, or the rest of its OME set.
+    beside = [path for path in in_folder(str(images.parent), ".*") if path.is_file()]
+    return [images, *beside, *harmony.indexes_near(str(images.parent))]
 
 
 def _scan(name: str, plate: Plate, images: Path, channels: Mapping[str, Channel]) -> ScannedPlate:
@@ -105,9 +119,7 @@ def _elapsed_h(stacks: list[Stack]) -> list[float | None]:
 def _write_manifests(stacks: list[Stack], plate_folder: str, root: Path, plate: Plate) -> list[ScannedWell]:
     write_file(root_file(plate_folder), os.fsencode(root))
     prefix = "" if root == Path() else f"{root}{os.sep}"
-    wells = defaultdict(list)
-    for stack in stacks:
-        wells[stack.well].append(stack)
+    wells = grouped(stacks, lambda stack: stack.well)
     known: dict[tuple[str, str], str] = {}
     marks = unsettled_marks(plate_folder)
 

@@ -22,7 +22,7 @@ def label(matched: Matched) -> None:
     for plane, name in matched:
         plane.fill(well=well_at(int(name["row"]) - 1, int(name["column"]) - 1), field=int(name["field"]))
         plane.fill(z=int(name["z"]), channel=f"ch{int(name['channel'])}", time=whole(name["time"]))
-    for index, planes in by_index(matched, _find_index):
+    for index, planes in by_index(matched, lambda folder: indexes_near(folder)[:1]):
         with reading(index, planes):
             _read_index(index, planes)
 
@@ -35,13 +35,11 @@ def listed_images(index: str) -> list[str]:
     return paths
 
 
-def _find_index(folder: str) -> list[Path]:
-    """Newer exports have a folder for each well, and may keep the index beside the images folder."""
+def indexes_near(folder: str) -> list[Path]:
+    """Nearest first. Newer exports have a folder for each well, and may keep the index beside the images."""
     above = os.path.normpath(Path(folder, ".."))
-    for place in (folder, above, f"{above}/index", f"{above}/../index"):
-        if indexes := in_folder(place, INDEX.pattern):
-            return indexes[:1]
-    return []
+    places = (folder, above, f"{above}/index", f"{above}/../index")
+    return [index for place in places for index in in_folder(place, INDEX.pattern)]
 
 
 def _texts(element: Element) -> dict[str, str]:

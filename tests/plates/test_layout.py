@@ -75,6 +75,9 @@ def test_every_form_gives_the_same_map(read, form):
         ("well,compound,dose_um,conc_nM\nA1,x,1,5\n", "disagrees with the dose"),
         ("well,stuff,dose_um\nA1,x,1\n", "clearly the compound"),
         ("well,compound,log conc\nA1,x,-6\n", "clearly the dose"),
+        ("well,compound,Dose (?M)\nA1,x,5\n", "cell C2: '5' has no unit"),
+        ("well,compound,dose\nA1,x,5 \ufffdg/mL\n", "cell C2.*unit that isn't known"),
+        ("well,compound,dose_um,dose_2_um\nA1,x,1,5\n", "'dose_2_um' and no compound"),
         ('well,compound,dose_um\nA1,"x,1\nA2,y,2\n', "row 2: a quotation mark"),
         ("plate,well,compound,dose_um\np,A1,x,1\n,A2,x,2\n", "cell A3 is empty"),
         ("well,compound,dose_um\n", "nothing below it"),
@@ -99,6 +102,12 @@ def test_settings_say_what_the_file_does_not(read):
     }
     layout = read(text, decimal="comma", **settings)
     assert layout.to_numpy().tolist() == [["A01", "Captisol", 0, "vehicle"], ["A02", "x", 0.00125, "treated"]]
+
+
+def test_dmf_is_a_drug_unless_it_is_listed_as_a_solvent(read):
+    text = "well,compound,dose_um\nA1,DMF,0\nA2,DMF,30\n"
+    assert read(text)["role"].tolist() == ["vehicle", "treated"]
+    assert read(text, vehicles=("DMF",))["role"].tolist() == ["vehicle", "vehicle"]
 
 
 def test_mass_doses_stay_apart_from_molar_ones(read):
@@ -156,6 +165,21 @@ def test_sheets_are_variables_or_plates(tmp_path):
     workbook(tmp_path / "two.xlsx", **{name: grid("drug", name) + grid("dose_um", 1) for name in "pq"})
     layout = read_layout(tmp_path / "two.xlsx")
     assert layout["plate"].tolist() == layout["compound"].tolist() == list("ppqq")
+
+
+@pytest.mark.parametrize(
+    ("treatments", "cells"),
+    [
+        ([["well", "drug", "dose_um"], ["A1", "x", 1]], [["well", "cell line"], ["A1", "SiHa"]]),
+        ([["well", "drug", "dose_um"], ["A1", "x", 1]], [["cell line", 1, 2], ["A", "SiHa", "CaSki"]]),
+        ([["drug", 1, 2], ["A", "x 1 nM", "x 2 nM"]], [["well", "cell line"], ["A1", "SiHa"]]),
+    ],
+)
+def test_cell_lines_on_a_sheet_of_their_own_are_not_passed_over(tmp_path, treatments, cells):
+    workbook(tmp_path / "map.xlsx", Map=treatments, Cells=cells)
+    with pytest.raises(UserError, match="sheet 'Cells' has 'cell line'"):
+        read_layout(tmp_path / "map.xlsx")
+    assert read_layout(tmp_path / "map.xlsx", LayoutSettings(sheet="Map"))["well"][0] == "A01"
 
 
 def test_the_command_prints_a_map_that_reads_back(tmp_path):

@@ -1,7 +1,7 @@
 """What the columns of a plate map mean, whatever they are called."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -14,8 +14,7 @@ from wellscreen.plates.words import column_key, is_missing, squeezed
 # Each meaning's headers without case or punctuation, best first.
 _HEADERS = {
     "well": "well wellid wellname wells wellposition welllocation welladdress wellno destinationwell "
-    "destwell "
-    "position pos location address",
+    "destwell position pos location address",
     "row": "row wellrow rowid rowname rowletter platerow",
     "column": "column col wellcolumn wellcol columnid colid columnnumber colnumber platecolumn",
     "plate": "plate plateid platename barcode platebarcode assayplatebarcode assayplate platenumber plateno "
@@ -24,8 +23,8 @@ _HEADERS = {
     "cell_line": "cellline celllinename celllines celltype cells cell line",
     "growth_condition": "growthcondition growthconditions",
     "compound": "compound compoundname compounds drug drugname drugs agent cmpdname cmpd cpd gnumber "
-    "inhibitor "
-    "substance chemical pertiname perturbation compoundid drugid treatment treatmentname samplename sample",
+    "inhibitor substance chemical pertiname perturbation compoundid drugid treatment treatmentname "
+    "samplename sample",
     "unit": "doseunit doseunits concentrationunit concentrationunits concunit concunits unit units",
 }
 _NAMES = {meaning: headers.split() for meaning, headers in _HEADERS.items()}
@@ -33,6 +32,7 @@ _DOSE = re.compile(
     "(?:final|assay|drug|compound|cmpd|treatment|agent|pert)*(?:doses?|dosage|concentrations?|conc)(?:in)?(.*)"
 )
 _OF_A_DRUG = ("compound", "dose", "unit")
+SPLITS_CURVES = ("cell_line", "growth_condition")
 
 
 @dataclass(frozen=True, order=True)
@@ -97,8 +97,8 @@ def find_columns(entries: Sequence[Entry], named: Mapping[str, str], source: str
     best: dict[tuple[str, int], int] = {}
     for meaning, header in known:
         texts = {entry[header].text for entry in entries}
-        # A column such as `type` or `unit` may be about something else.
-        if meaning.name == "role" and meaning.rank > 0 and any(_is_odd(text, parse_role) for text in texts):
+        # A column such as `type` may be about something else.
+        if meaning.name == "role" and meaning.rank > 0 and any(map(_is_no_role, texts)):
             continue
         place = (meaning.name, meaning.drug)
         if best.setdefault(place, meaning.rank) == meaning.rank:
@@ -112,9 +112,7 @@ def find_columns(entries: Sequence[Entry], named: Mapping[str, str], source: str
     rest = [header for header in rest if all(header not in drug.doses for drug in drugs)]
     _check_drugs(drugs, rest, source)
     keys = {name: rivals[0] for (name, _), rivals in chosen.items() if name not in _OF_A_DRUG}
-    others: dict[str, str] = {
-        name: keys.pop(name) for name in ("cell_line", "growth_condition") if name in keys
-    }
+    others = {name: keys.pop(name) for name in SPLITS_CURVES if name in keys}
     for header in rest:
         if others.setdefault(column_key(header), header) != header:
             raise UserError(
@@ -123,8 +121,8 @@ def find_columns(entries: Sequence[Entry], named: Mapping[str, str], source: str
     return Columns(keys, drugs, others)
 
 
-def _is_odd(text: str, parse: Callable[[str], str | None]) -> bool:
-    return not is_missing(text) and parse(text) is None
+def _is_no_role(text: str) -> bool:
+    return not is_missing(text) and parse_role(text) is None
 
 
 def _drug_columns(chosen: dict[tuple[str, int], list[str]]) -> list[DrugColumns]:
@@ -161,10 +159,14 @@ def _check_drugs(drugs: list[DrugColumns], unknown: list[str], source: str) -> N
             lacking, candidates = "dose", like_doses
         elif drug.compound is None and not drug.fixed_name and unknown:
             lacking, candidates = "compound", unknown
+        elif drug.compound is None and not drug.fixed_name and len(drugs) > 1:
+            raise UserError(
+                f"{source} has doses under '{drug.doses[0]}' and no compound for them. "
+                "Give each drug a column, such as 'compound' and 'compound_2'."
+            )
         else:
             continue
         raise UserError(
             f"{source} has no column that is clearly the {lacking}. Call one '{lacking}', or name it with "
-            "the "
-            f"setting columns: {{{lacking}: {candidates[0]}}}."
+            f"the setting columns: {{{lacking}: {candidates[0]}}}."
         )

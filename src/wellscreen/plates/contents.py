@@ -119,9 +119,8 @@ class ContentsReader:
     def _unit(self, header: str, unit_cell: Cell) -> str:
         in_header = doses.header_unit(header)
         if in_header is None:
-            return unit_cell.parse(doses.unit_or_nothing) or doses.unit_or_nothing(
-                self.settings.dose_unit or ""
-            )
+            in_settings = doses.unit_or_nothing(self.settings.dose_unit or "")
+            return unit_cell.parse(doses.unit_or_nothing) or in_settings
         beside = doses.parse_unit(unit_cell.text)
         if doses.is_concentration(beside) and beside != in_header:
             raise unit_cell.error(f"disagrees with the unit in the header '{header}'. Remove one of them")
@@ -189,8 +188,6 @@ class ContentsReader:
 def _holds_something(others: dict[str, str]) -> bool:
     """Of a well with no compound or role. A time point is written beside unused wells too."""
     if "cell_line" in others:
-        return not is_missing(others["cell_line"]) and role_of_name(others["cell_line"]) not in (
-            UNUSED,
-            "untreated",
-        )
+        cells = others["cell_line"]
+        return not is_missing(cells) and role_of_name(cells) not in (UNUSED, "untreated")
     return any(not is_missing(text) for name, text in others.items() if not re.match("time", name))

@@ -42,6 +42,8 @@ _SPELLINGS = {
     "mcgml": "µg/mL",
     "microm": MICROMOLAR,
 }
+# What is left of µ in a file that was saved in another encoding. Without it, µM would read as M.
+_LOST_LETTER = re.compile(r"[?\ufffd] ?[a-z]")
 _DOSE = re.compile(rf"({NUMBER})(?: ?[x×*] ?10\^([-+−]?\d{{1,2}}))? ?(\D*)")
 _NAMED_DOSE = (
     re.compile(r"(?P<name>.+?)[\s_,:;@(]+(?P<dose>\d[\d.,]*(?:[eE]-?\d+)? ?(?P<unit>[^\d\s()]+))\)?"),
@@ -51,6 +53,8 @@ _NAMED_DOSE = (
 
 def parse_unit(text: str) -> str | None:
     """The usual spelling of a unit: `µM` for `um`, `(uM)` or `µmol/l`."""
+    if _LOST_LETTER.search(folded(text)):
+        return None
     return _SPELLINGS.get(squeezed(re.sub(r"(?<=[\s_])per(?=[\s_])", "", folded(text))))
 
 
@@ -67,7 +71,7 @@ def is_concentration(unit: str | None) -> bool:
 
 def header_unit(header: str) -> str | None:
     """The unit at the end of a column's name: `Dose (nM)`, `dose_ng_ml`, `CONCuM`."""
-    if re.search(r"(?<![a-z])log|10\W*[-−^e]", folded(header)):
+    if re.search(r"(?<![a-z])log|10\W*[-−^e]", folded(header)) or _LOST_LETTER.search(folded(header)):
         return None
     words = re.split(r"[^\w%]+|_|(?<=conc)(?!en)|(?<=dose)|(?<=concentration)", folded(header))
     words = [word for word in words if word and not word.isdigit()]

@@ -72,8 +72,7 @@ def read_echo(sheet: Sheet, settings: LayoutSettings, source_wells: Stocks) -> l
     if not any(name for name, _ in named):
         raise UserError(
             f"{sheet.source} is an Echo transfer list that names no compounds. Give a map of the source "
-            "plate, with "
-            "well, compound and concentration, in the setting source_plate (--source-plate FILE)."
+            "plate, with well, compound and concentration, in the setting source_plate (--source-plate FILE)."
         )
     wells: dict[tuple[str, str], Dispensed] = {}
     filled_nl: dict[tuple[str, str], float] = {}
@@ -134,15 +133,12 @@ def _headers(entries: list[Entry]) -> dict[str, str]:
         if any(not is_missing(entry[header].text) for entry in entries)
     }
     present = {squeezed(header): header for header in entries[0]}
-    return {
-        name: found[0]
-        for name, spellings in _HEADERS.items()
-        if (
-            found := [
-                among[word] for among in (filled, present) for word in spellings.split() if word in among
-            ]
-        )
-    }
+    headers: dict[str, str] = {}
+    for among in (filled, present):
+        for name, spellings in _HEADERS.items():
+            if found := [among[word] for word in spellings.split() if word in among]:
+                headers.setdefault(name, found[0])
+    return headers
 
 
 def _with_stock(
@@ -176,20 +172,15 @@ def _dose(transfer: _Transfer, name: str, stock: Dose | None, settings: LayoutSe
         return Dose(stock.amount * transfer.volume_nl() / (1000 * settings.assay_volume_ul), stock.unit)
     if stated := transfer.dose("dose"):
         return stated
-    volume = (
-        []
-        if settings.assay_volume_ul
-        else ["the wells' final volume (assay_volume_ul; --assay-volume-ul 50)"]
-    )
-    stocks = (
-        []
-        if stock
-        else [
+    lacking = []
+    if not settings.assay_volume_ul:
+        lacking.append("the wells' final volume (assay_volume_ul; --assay-volume-ul 50)")
+    if not stock:
+        lacking.append(
             f"the stock of '{name}' (stocks; --stock '{name}=10 mM') or a map of the source plate "
             "(source_plate)"
-        ]
-    )
+        )
     raise UserError(
         f"{transfer.cells['well'].where}: an Echo transfer list holds volumes, not doses. Give "
-        f"{' and '.join(volume + stocks)}."
+        f"{' and '.join(lacking)}."
     )

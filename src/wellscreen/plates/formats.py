@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from wellscreen.errors import UserError
-from wellscreen.plates.columns import meanings_in
+from wellscreen.plates.columns import SPLITS_CURVES, meanings_in
 from wellscreen.plates.d300 import read_d300
 from wellscreen.plates.dispensed import as_entries
 from wellscreen.plates.echo import Stocks, is_transfer_header, read_echo
@@ -63,14 +63,32 @@ def _sheet_entries(path: Path, sheets: list[Sheet], named: Mapping[str, str]) ->
             f"'{grids[0].sheet.name}'). Choose one with the setting 'sheet'."
         )
     if maps or (headers and not grids):
-        return [_table_entries(sheet, row, named, len(maps or headers) > 1) for sheet, row in maps or headers]
-    if grids := grids or bare_grids(sheets, named):
-        return grid_entries(grids)
-    raise UserError(
-        f"{path} has no plate map that is understood. A table needs a column 'well', or 'row' and 'column' "
-        "(or the "
-        "setting columns: {well: NAME}). A grid needs 1, 2, 3 above it and A, B, C at its left."
-    )
+        taken = maps or headers
+        tables = [_table_entries(sheet, row, named, len(taken) > 1) for sheet, row in taken]
+    elif grids := grids or bare_grids(sheets, named):
+        tables = grid_entries(grids)
+    else:
+        raise UserError(
+            f"{path} has no plate map that is understood. A table needs a column 'well', or 'row' and "
+            "'column' (or the setting columns: {well: NAME}). A grid needs 1, 2, 3 above it and A, B, C at "
+            "its left."
+        )
+    variables = [(sheet, header) for sheet, row in headers for header in sheet.rows[row]]
+    _refuse_lost_groups(tables, variables + [(grid.sheet, grid.name) for grid in grids], named)
+    return tables
+
+
+def _refuse_lost_groups(
+    tables: list[list[Entry]], variables: list[tuple[Sheet, str]], named: Mapping[str, str]
+) -> None:
+    """Cell lines on a sheet that is passed over would be pooled into one curve."""
+    read = meanings_in([header for entries in tables for entry in entries[:1] for header in entry], named)
+    for sheet, name in variables:
+        if meanings_in([name], named) & set(SPLITS_CURVES) - read:
+            raise UserError(
+                f"{sheet.source} has '{name}', apart from the rest of the map. Put it all in one table, "
+                "or all in grids. To leave it out, name the map's sheet in the setting 'sheet'."
+            )
 
 
 def _has_treatments(headers: list[str], named: Mapping[str, str]) -> bool:

@@ -1,12 +1,12 @@
 """The simple table: wells' contents as its columns, and back."""
 
 import math
-import re
 from collections import Counter
 from typing import Any
 
 import pandas as pd
 
+from wellscreen.images.found import natural
 from wellscreen.plates.contents import Contents, Drug
 from wellscreen.plates.doses import MICROMOLAR, Dose
 from wellscreen.plates.roles import role_of_name
@@ -16,17 +16,13 @@ from wellscreen.plates.wells import well_order
 Wells = dict[tuple[str, str], Contents]
 
 
-def natural_order(text: str) -> list[tuple[int, str]]:
-    return [(int(digits or 0), digits + rest) for digits, rest in re.findall(r"(\d*)(\D*)", text)]
-
-
 def _drug_headers(number: int) -> tuple[str, str, str, str]:
     tag = f"_{number}" if number > 1 else ""
     return f"compound{tag}", f"dose{tag}_um", f"dose{tag}", f"dose{tag}_unit"
 
 
 def as_frame(wells: Wells) -> pd.DataFrame:
-    keys = sorted(wells, key=lambda key: (natural_order(key[0]), well_order(key[1])))
+    keys = sorted(wells, key=lambda key: (natural(key[0]), key[0], well_order(key[1])))
     contents = [wells[key] for key in keys]
     columns: dict[str, list[Any]] = {"plate": [plate for plate, _ in keys]} if keys[0][0] else {}
     columns["well"] = [well for _, well in keys]

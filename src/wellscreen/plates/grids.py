@@ -185,11 +185,10 @@ def grid_entries(grids: Sequence[Grid]) -> list[list[Entry]]:
         title = grid.title or title
         by_title.append(title)
     for plates in ([""] * len(grids), [grid.sheet.name for grid in grids], by_title):
-        if len({(plate, column_key(grid.name)) for plate, grid in zip(plates, grids, strict=True)}) == len(
-            grids
-        ):
+        placed = list(zip(plates, grids, strict=True))
+        if len({(plate, column_key(grid.name)) for plate, grid in placed}) == len(grids):
             return [
-                _plate_entries(plate, [grid for its, grid in zip(plates, grids, strict=True) if its == plate])
+                _plate_entries(plate, [grid for its_plate, grid in placed if its_plate == plate])
                 for plate in dict.fromkeys(plates)
             ]
     raise UserError(

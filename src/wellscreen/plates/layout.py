@@ -8,12 +8,13 @@ from pathlib import Path
 import pandas as pd
 
 from wellscreen.errors import UserError
+from wellscreen.images.found import natural
 from wellscreen.plates.columns import find_columns
 from wellscreen.plates.contents import ContentsReader, Drug
 from wellscreen.plates.doses import Dose, common_units, convert, unit_or_nothing
 from wellscreen.plates.echo import Stocks
 from wellscreen.plates.formats import read_entries
-from wellscreen.plates.frame import Wells, as_frame, natural_order, row_contents
+from wellscreen.plates.frame import Wells, as_frame, row_contents
 from wellscreen.plates.settings import LayoutSettings
 from wellscreen.plates.sheets import Cell, Entry
 from wellscreen.plates.wells import ROW_NAMES, parse_well, well_at, well_name, well_position
@@ -136,7 +137,7 @@ def _well_list(text: str) -> list[str]:
 
 
 def _matching_plate(plates: Iterable[str], name: str, source: str) -> str:
-    names = sorted(set(plates), key=natural_order)
+    names = sorted(dict.fromkeys(plates), key=natural)
     for form in (str, squeezed, lambda text: re.sub("^(plate)?0*", "", squeezed(text))):
         found = [plate for plate in names if form(plate) == form(name)]
         if len(found) == 1:

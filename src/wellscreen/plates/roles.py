@@ -10,7 +10,8 @@ ROLES = ("treated", "vehicle", "untreated", "positive", "blank", "excluded")
 UNUSED = "unused"
 
 _CONTROL = "(control|controls|ctrl|ctl|con)"
-_SOLVENT = "dmso|vehicle|veh|solvent|ethanol|etoh|methanol|meoh|water|h2o|ddh2o|dh2o|d?pbs|saline|dmf|buffer"
+# Not DMF, which is also the drug dimethyl fumarate.
+_SOLVENT = "dmso|vehicle|veh|solvent|ethanol|etoh|methanol|meoh|water|h2o|ddh2o|dh2o|d?pbs|saline|buffer"
 # As a compound's name, as a dose or as a role.
 _NAMES = {
     "vehicle": rf"(negative|neg)?({_SOLVENT}|{_CONTROL})({_SOLVENT}|{_CONTROL}|only|alone|in)*|mock",

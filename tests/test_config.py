@@ -26,6 +26,11 @@ def test_a_plate_inherits_and_overrides_key_by_key(config):
     assert (two.z_step_um, two.vessels.diameter_um, two.vessels.dimensions) == (5, 6, 3)
 
 
+def test_an_empty_section_under_a_plate_changes_nothing(config):
+    plates = config(LEAST + "    vessels:\n      # dimensions: 3\nvessels: {diameter_um: 6}").plates
+    assert plates["one"].vessels.diameter_um == 6
+
+
 def test_names_stay_as_typed_and_further_keys_are_columns(config):
     plates = config(
         LEAST + "  007: {images: 010, experiment: 1.10, donor: NO, day: 2024-01-02, experimenter: x}"
@@ -46,6 +51,9 @@ def test_a_file_saved_on_windows_reads_the_same(config, encoding):
         ("    pixel_size: 2", "Did you mean 'pixel_size_um'"),
         ("    experment: week1", "Did you mean 'experiment'"),
         ("    device: gpu", "belongs at the start of a line"),
+        ("    vessels:\n    dimensions: 3", "'plates.one.dimensions' belongs under 'vessels'"),
+        ("    diameter_um: 6", "belongs under 'vessels'"),
+        ("    <<: [{layout: a}, {experiment: b}]", "line 5: '<<' takes one"),
         ("vessels: {diameter: 5}", "'vessels.diameter'. Did you mean 'diameter_um'"),
         ("projection: {method: fokus}", "Did you mean 'focus'"),
         ("pixel_size_um: 2,5", "decimal point"),

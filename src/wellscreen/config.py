@@ -1,6 +1,6 @@
 """A project's `config/config.yaml`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -134,6 +134,11 @@ def _with_columns(plate: dict[str, Any], name: str) -> dict[str, Any]:
     for key in columns:
         if key in keyed_fields(Config):
             raise UserError(f"'{key}' stands under the plate '{name}'. It belongs at the start of a line.")
+        if section := _section_of(key, plate):
+            raise UserError(
+                f"'plates.{name}.{key}' belongs under '{section}'. Write '{section}: {{{key}: ...}}', "
+                f"or for a column of that name, 'columns: {{{key}: ...}}'."
+            )
         # Such as `experimenter` and `layout_author`.
         extends_a_key = any(key.startswith(other) and len(key) > len(other) + 1 for other in known)
         close = get_close_matches(key.lower(), known, n=1, cutoff=0.9 if extends_a_key else 0.7)
@@ -144,3 +149,12 @@ def _with_columns(plate: dict[str, Any], name: str) -> dict[str, Any]:
             )
     columns |= as_mapping(plate.get("columns"), f"plates.{name}.columns")
     return {key: value for key, value in plate.items() if key in known} | {"columns": columns}
+
+
+def _section_of(key: str, plate: dict[str, Any]) -> str | None:
+    """Where a wrongly indented setting belongs. A plain word such as `model` may well be a column."""
+    for section, field in keyed_fields(Plate).items():
+        has_key = is_dataclass(field.default) and key in keyed_fields(field.default)
+        if has_key and ("_" in key or plate.get(section) == ""):
+            return section
+    return None

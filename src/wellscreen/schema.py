@@ -43,18 +43,13 @@ def keyed_fields(section: Any) -> dict[str, dataclasses.Field[Any]]:
     return {field.name.rstrip("_"): field for field in dataclasses.fields(section)}
 
 
-def nearest(word: str, choices: Iterable[str]) -> str | None:
-    """The choice that `word` is most likely a slip for."""
-    by_lower = {choice.lower(): choice for choice in choices}
-    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.6)
-    return by_lower[close[0]] if close else None
-
-
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence to end an error with, when `word` is none of `choices`."""
-    choices = list(choices)
-    close = nearest(word, choices)
-    return f"Did you mean '{close}'?" if close else f"Choose from: {', '.join(choices)}."
+    by_lower = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.6)
+    return (
+        f"Did you mean '{by_lower[close[0]]}'?" if close else f"Choose from: {', '.join(by_lower.values())}."
+    )
 
 
 def parse(section: type[Section], values: Any, where: str = "") -> Section:

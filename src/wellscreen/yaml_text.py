@@ -10,10 +10,12 @@ from wellscreen.errors import UserError
 class _TextLoader(yaml.BaseLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
-        for key, _ in node.value:
+        for key, value in node.value:
+            where = f"{self.name}, line {key.start_mark.line + 1}"
             if str(key.value) in seen:
-                where = f"{self.name}, line {key.start_mark.line + 1}"
                 raise UserError(f"{where}: '{key.value}' is set twice. Keep one, or merge the two.")
+            if key.value == "<<" and not isinstance(value, yaml.MappingNode):
+                raise UserError(f"{where}: '<<' takes one section, as in '<<: *usual'.")
             seen.add(str(key.value))
         mapping = super().construct_mapping(node, deep)
         return {**mapping.pop("<<", {}), **mapping}
@@ -35,7 +37,9 @@ def load_yaml(content: bytes | str, source: str) -> Any:
 
 
 def merged(base: Any, changes: Any) -> Any:
-    """`base` with `changes` laid over it, section by section."""
+    """`base` with `changes` laid over it, section by section. An empty section changes nothing."""
+    if isinstance(base, dict) and not changes:
+        return base
     if not (isinstance(base, dict) and isinstance(changes, dict)):
         return changes
     return {**base, **{key: merged(base.get(key), value) for key, value in changes.items()}}

@@ -67,6 +67,10 @@ def test_incell_stack_takes_its_scale_from_the_xdce(put, tmp_path):
     )
     (stack,) = scan([tmp_path]).stacks
     assert (stack.well, len(stack.planes), stack.pixel_size_um, stack.z_step_um) == ("B03", 2, 0.65, 4)
+    (tmp_path / "second run.xdce").write_text(
+        '<ImageStack><ObjectiveCalibration pixel_width="3"/></ImageStack>'
+    )
+    assert scan([tmp_path]).stacks[0].pixel_size_um == 0.65
 
 
 @pytest.mark.parametrize("shape", ["{}/VID1_B2_1_{}.tif", "VID1_{}_B2_1_{}.tif"])
@@ -116,6 +120,7 @@ def test_the_command_lists_stacks_and_says_what_it_left_out(put_gen5, put, tmp_p
         [str(tmp_path / "chip.tif"), "", "", "", "", "1", "", "", "", ""],
     ]
     assert "notes.txt" in done.stderr
+    assert "in no well go by these names: chip." in done.stderr
     assert "chip.tif can't be read (it is empty)" in done.stderr
     nothing = wellscreen("scan", tmp_path / "notes.txt", check=False)
     assert (nothing.returncode, nothing.stdout) == (1, "")

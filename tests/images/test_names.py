@@ -169,6 +169,8 @@ def test_bad_patterns(pattern, message, put, tmp_path):
         ("before", "after"),
         ("210908_213838_Plate 1", "210911_080000_Plate 1"),
         ("30-01-2024", "02-02-2024"),
+        ("01-30-2024", "02-02-2024"),
+        ("30-Jan-2024", "02-Feb-2024"),
         ("day1/GFP", "day2/GFP"),
     ],
 )

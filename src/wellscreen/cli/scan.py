@@ -66,4 +66,7 @@ def _messages(found: Scan, limit: int | None) -> Iterator[str]:
         yield from lines[:limit]
         if limit and len(lines) > limit:
             yield f"... and {len(lines) - limit} more like this; --all names them."
+    if samples := list(dict.fromkeys(stack.well for stack in found.stacks if not is_well(stack.well))):
+        more = f", and {len(samples) - limit} more" if limit and len(samples) > limit else ""
+        yield f"note: Samples that are in no well go by these names: {', '.join(samples[:limit])}{more}."
     yield from (f"note: {note}" for note in found.notes)

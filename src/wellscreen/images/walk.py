@@ -43,7 +43,10 @@ def _walk(
         if entry.name[0] == "." or entry.name.lower() in _CLUTTER or (is_project and entry.name == "results"):
             continue
         if not entry.is_symlink():
-            yield from _walk(path, seen, left_out, linked) if entry.is_dir() else [path] * entry.is_file()
+            if entry.is_dir():
+                yield from _walk(path, seen, left_out, linked)
+            elif entry.is_file():
+                yield path
         elif not Path(path).is_dir():
             yield path
         elif not Path(folder).resolve().is_relative_to(Path(path).resolve()):

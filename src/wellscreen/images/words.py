@@ -28,6 +28,8 @@ DATE = re.compile(
     r"(?<!\d)(?:(?:20)?\d\d[01]\d[0-3]\d|20\d\d[-_.][01]\d[-_.][0-3]\d|\d\d[-.](?:\d\d|[A-Za-z]{3})[-.]20\d\d)"
     r"(?:[ _T-]+\d\d[-_.:]?\d\d(?:[-_.:]?\d\d)?)?(?!\d)"
 )
+_YEAR_LAST = re.compile(r"(\d\d)[-.](\d\d|[a-z]{3})[-.](20\d\d)")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def shared_start(lists: list[list[str]]) -> list[str]:
@@ -44,9 +46,17 @@ def elapsed_s(name: str) -> float | None:
 
 
 def in_time_order(names: list[str]) -> list[str]:
-    def by_name(name: str) -> tuple[int, list[Any]]:
+    """In dates such as 01-02-2024 the day comes first, unless one of them shows otherwise."""
+    middles = [middle for name in names for _, middle, _ in _YEAR_LAST.findall(name.lower())]
+    is_month_first = any(middle.isdecimal() and int(middle) > 12 for middle in middles)
+
+    def year_first(date: re.Match[str]) -> str:
+        day, month = date.group(2, 1) if is_month_first else date.group(1, 2)
+        return f"{date[3]}-{_MONTHS.index(month) + 1 if month in _MONTHS else month}-{day}"
+
+    def by_name(name: str) -> tuple[float, list[Any]]:
         stage = next((_STAGES[word] for word in READ.findall(name.lower()) if word in _STAGES), 0.5)
-        return int(2 * stage), natural(re.sub(r"(\d\d)[-.](\d\d)[-.](20\d\d)", r"\3-\2-\1", name.lower()))
+        return stage, natural(_YEAR_LAST.sub(year_first, name.lower()))
 
     if all(elapsed_s(name) is not None for name in names):
         return sorted(names, key=lambda name: (elapsed_s(name), name))

@@ -144,8 +144,8 @@ def read(path: str, addresses: Sequence[tuple[Any, ...]]) -> Iterator["np.ndarra
             page = first if is_one_block or not index else file.pages[index].aspage()
             check_size(path, page.imagelength, page.imagewidth)
             pixels = _from_block(file, index) if is_one_block and index else _decode(page)
-            if "S" in page.axes:
-                pixels = pixels.transpose(1, 2, 0) if page.axes[0] == "S" else pixels
+            if page.axes[0] == "S":
+                pixels = pixels.transpose(1, 2, 0)
             yield pixels[..., sample[0]] if sample else pixels
 
 

@@ -3,15 +3,8 @@
 import struct
 from typing import BinaryIO, NamedTuple
 
-_WIDTH, _HEIGHT, _BITS, _PHOTOMETRIC, _DESCRIPTION, _SAMPLES, _SAMPLE_FORMAT = (
-    256,
-    257,
-    258,
-    262,
-    270,
-    277,
-    339,
-)
+_WIDTH, _HEIGHT, _BITS, _PHOTOMETRIC = 256, 257, 258, 262
+_DESCRIPTION, _SAMPLES, _SAMPLE_FORMAT = 270, 277, 339
 _NUMBERS = {_WIDTH, _HEIGHT, _BITS, _PHOTOMETRIC, _SAMPLES, _SAMPLE_FORMAT}
 _INTEGERS = {1: "B", 3: "H", 4: "I", 16: "Q"}
 _KINDS = {1: "uint", 2: "int", 3: "float"}

@@ -91,7 +91,7 @@ def _filter_name(channel: str) -> str:
 
 
 def _processing(channel: str) -> tuple[bool, int, bool]:
-    """Sorts the camera's own planes first, and stitched images before their tiles."""
+    """Sorts the least processed first: planes before projections, and tiles before their stitched image."""
     return "ZProj[" in channel, channel.count("[") - ("Stitched[" in channel), "Stitched[" in channel
 
 

@@ -49,8 +49,11 @@ def _read_index(index: Path, planes: list[Found]) -> None:
     images = {image.get("filename"): image for image in root.iter("Image")}
     taken = Counter(map(stack, images.values()))
     for plane in planes:
-        plane.set_pixel_size(*sizes_um)
-        if (image := images.get(Path(plane.path).name)) is None:
+        image = images.get(Path(plane.path).name)
+        # A folder may hold the index of another run too.
+        if image is not None or plane.pixel_size_um is None:
+            plane.set_pixel_size(*sizes_um)
+        if image is None:
             continue
         place = _attributes(image, "Identifier")
         plane.z_step_um = positive(steps.get(place.get("wave_index")))

@@ -8,6 +8,8 @@ import tifffile
 from projects import run
 from support import wellscreen
 
+from wellscreen.config import read_config
+
 SCALE = ("--pixel-size-um", 2)
 
 
@@ -97,3 +99,20 @@ def test_plain_files_need_a_scale_and_then_run_without_a_map(tmp_path):
     done = run(tmp_path / "screen", check=False)
     assert (done.returncode, done.jobs) == (1, set())
     assert "Set 'pixel_size_um'" in done.stderr
+
+
+def test_init_passes_over_a_stray_picture_beside_several_plates(tmp_path):
+    for name in ("overview.png", "plate1/A1.png", "plate2/A1.png"):
+        write_discs(tmp_path / name, 1)
+    wellscreen("init", tmp_path / "screen", "--images", tmp_path, *SCALE)
+    assert list(read_config(tmp_path / "screen/config/config.yaml").plates) == ["plate1", "plate2"]
+
+
+def test_init_takes_the_options_that_a_maps_errors_ask_for(tmp_path):
+    write_discs(tmp_path / "export/A1.png", 1)
+    (tmp_path / "list.csv").write_text("Source Well,Destination Well,Transfer Volume\nA1,A1,50\n")
+    (tmp_path / "source.csv").write_text("well,compound,dose\nA1,x,10 mM\n")
+    words = ("init", "screen", "--images", "export", "--layout", "list.csv", "--set", "pixel_size_um=2")
+    assert "--source-plate" in wellscreen(*words, cwd=tmp_path, check=False).stderr
+    wellscreen(*words, "--source-plate", "source.csv", "--assay-volume-ul", 50, cwd=tmp_path)
+    assert "would measure 1 of 1 wells" in wellscreen("status", "-d", tmp_path / "screen").stderr

@@ -49,14 +49,12 @@ def run(arguments: argparse.Namespace) -> None:
         results = _with_shared_outlines(results, arguments.paths)
     failures = 0
     for count, (stack, reading) in enumerate(results):
-        source = stack.source
         if count == 0:
             write_row(["source", *columns, "well", "field", "channel", "time"])
-        write_row(
-            [source, *map(reading.metrics.get, columns), stack.well, stack.field, stack.channel, stack.time]
-        )
+        metrics = map(reading.metrics.get, columns)
+        write_row([stack.source, *metrics, stack.well, stack.field, stack.channel, stack.time])
         for finding in reading.findings:
-            print(f"{source}: {finding.level}: {finding.message}", file=sys.stderr)
+            print(f"{stack.source}: {finding.level}: {finding.message}", file=sys.stderr)
         failures += any(finding.check == UNREADABLE for finding in reading.findings)
     if failures:
         sys.exit(1)

@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import shlex
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 import yaml
 
+from wellscreen.cli.layout import add_layout_options, layout_values
 from wellscreen.cli.options import add_scale_options, add_set_option, overrides, scale_overrides
 from wellscreen.config import CONFIG_FILE, parse_config
 from wellscreen.errors import UserError
@@ -17,7 +19,7 @@ from wellscreen.files import write_file
 from wellscreen.images.stack import Stack
 from wellscreen.measure.scale import ImageSettings, calibrated, missing_scale
 from wellscreen.plates.settings import LayoutSettings
-from wellscreen.schema import parse
+from wellscreen.schema import keyed_fields, parse
 from wellscreen.workflow.plate_stacks import UNNAMED, without_strays
 from wellscreen.yaml_text import load_yaml, merged
 
@@ -36,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--images", type=Path, required=True, metavar="PATH", help="the instrument's export")
     parser.add_argument("--layout", type=Path, metavar="FILE", help="the plate map")
     add_scale_options(parser)
+    add_layout_options(parser)
     add_set_option(parser)
 
 
@@ -43,8 +46,9 @@ def run(arguments: argparse.Namespace) -> None:
     config_file = arguments.directory / CONFIG_FILE
     if config_file.exists():
         raise UserError(f"{config_file} exists already. Edit it to add a plate, or choose another folder.")
-    changes, scale = overrides(arguments), scale_overrides(arguments)
-    layout_options = changes.pop("layout_options", {})
+    changes = scale_overrides(arguments) | overrides(arguments)
+    layout_options = layout_values(arguments, changes.pop("layout_options", None))
+    scale = {key: value for key, value in changes.items() if key in keyed_fields(ImageSettings)}
     stacks = _look(arguments.images, parse(ImageSettings, scale))
     plates, columns = _plates(stacks, arguments, layout_options)
     config: dict[str, Any] = {"plates": plates, "channels": _channels(stacks), **scale}
@@ -53,7 +57,8 @@ def run(arguments: argparse.Namespace) -> None:
     text = "\n".join(_section(key, value) for key, value in merged(config, changes).items())
     parse_config(load_yaml(text, "The new config"))
     write_file(config_file, text)
-    _say(f"Wrote {config_file}. Check its channels, then: wellscreen run -d {arguments.directory}")
+    folder = shlex.quote(str(arguments.directory))
+    _say(f"Wrote {config_file}. Check its channels, then: wellscreen run -d {folder}")
 
 
 def _say(message: str) -> None:
@@ -97,8 +102,7 @@ def _plates(
     stacks: list[Stack], arguments: argparse.Namespace, layout_options: dict[str, Any]
 ) -> tuple[dict[str, Any], set[str]]:
     """The config's plates, and the columns of their map."""
-    present = sorted({stack.plate or "" for stack in stacks})
-    names = present if len(present) > 1 else [present[0] or arguments.images.resolve().stem]
+    names = sorted({stack.plate for stack in stacks if stack.plate}) or [arguments.images.resolve().stem]
     plate: dict[str, Any] = {"images": _from_project(arguments.images, arguments.directory)}
     columns: set[str] = set()
     if arguments.layout:
@@ -110,8 +114,10 @@ def _plates(
             columns.update(layout)
             mapped = set(layout["well"])
             imaged = {stack.well for stack in stacks if len(names) == 1 or stack.plate == name}
-            _say(f"The map of {name} has {len(mapped)} wells, of which {len(imaged & mapped)} have images.")
+            _say(f"Plate '{name}': its map has {len(mapped)} wells, and {len(imaged & mapped)} have images.")
         plate["layout"] = _from_project(arguments.layout, arguments.directory)
+        if options.source_plate:
+            layout_options["source_plate"] = _from_project(Path(options.source_plate), arguments.directory)
         plate |= {"layout_options": layout_options} if layout_options else {}
     return {name: dict(plate) for name in names}, columns
 

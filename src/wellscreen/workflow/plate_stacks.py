@@ -31,8 +31,10 @@ def without_strays(stacks: list[Stack]) -> list[Stack]:
 
 
 def _one_plate(stacks: list[Stack], name: str, plate: Plate) -> list[Stack]:
-    present = sorted({stack.plate or "" for stack in stacks})
-    if len(present) == 1 and plate.images_plate is None:
+    present = sorted({stack.plate for stack in stacks if stack.plate})
+    if not present and plate.images_plate:
+        raise UserError(f"'{plate.images}' holds just one plate. Remove 'plates.{name}.images_plate'.")
+    if not present:
         return stacks
     wanted = plate.images_plate or name
     if wanted not in present:

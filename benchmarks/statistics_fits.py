@@ -24,6 +24,8 @@ DESIGNS = {
     "doses split over two plates": {"plates": [DOSES_UM[:4], (0, *DOSES_UM[4:])]},
     "three experiments that differ by SD 0.1": {"experiments": 3, "experiment_sd": 0.1},
     "one plate, top held at 100%": {"settings": HELD_TOP},
+    "three plates with no experiment, alike": {"unnamed": True, "experiments": 3},
+    "three plates with no experiment, SD 0.1": {"unnamed": True, "experiments": 3, "experiment_sd": 0.1},
 }
 
 
@@ -48,16 +50,19 @@ def real_curves():
     figure("largest relative gap in Welch's p, from fresh fits", np.max(gaps), real=True)
 
 
-def error_rates(name, settings=None, **design):
+def error_rates(name, settings=None, unnamed=False, **design):
     table = null_trials(TRIALS, seed=1, **design)
+    if unnamed:
+        table["plate"] = table.pop("experiment")
+    coverage, rejections = (">= 93", "<= 7") if unnamed else ("93 to 97", "3 to 7")
     settings = replace(settings or DoseResponseSettings(), group_by=("trial",), compare="cell_line")
     screen = as_screen(table, dose="dose", response="response", settings=settings, named={})
     analysis = screen.analyse(draw=False)
     fits, p = analysis.fits, analysis.comparisons["p"].dropna()
     misses = (fits["log_ic50_low"] > TRUE_LOG_IC50) | (fits["log_ic50_high"] < TRUE_LOG_IC50)
     covered = (fits["log_ic50"].notna() & ~misses).mean()
-    figure(f"{name}: coverage, %", 100 * covered, "93 to 97", real=False)
-    figure(f"{name}: true nulls rejected, % of {len(p)}", 100 * (p < 0.05).mean(), "3 to 7", real=False)
+    figure(f"{name}: coverage, %", 100 * covered, coverage, real=False)
+    figure(f"{name}: true nulls rejected, % of {len(p)}", 100 * (p < 0.05).mean(), rejections, real=False)
 
 
 def speed(curves):

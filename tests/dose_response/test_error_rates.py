@@ -31,3 +31,10 @@ def test_intervals_cover_and_true_nulls_are_rejected_at_their_nominal_rates(desi
         <= 0.97
     )
     assert 0.03 <= (analysis.comparisons["p"] < 0.05).mean() <= 0.07
+
+
+def test_intervals_cover_where_plates_differ_and_have_no_experiment():
+    table = null_trials(200, seed=0, experiments=3, experiment_sd=0.1)
+    table["plate"] = table.pop("experiment")
+    fits = fit_table(table, dose="dose", response="response", group_by=["trial", "cell_line"]).fits
+    assert ((fits["log_ic50_low"] < TRUE_LOG_IC50) & (fits["log_ic50_high"] > TRUE_LOG_IC50)).mean() >= 0.93

@@ -102,12 +102,27 @@ def test_a_plate_without_usable_vehicle_wells_is_left_out_and_named(controls):
     assert analysis.findings.query("check == 'no_vehicle'")["plate"].tolist() == ["p2"]
 
 
-def test_plates_that_differ_in_potency_widen_the_interval():
-    analysis = analyse(plate(0.25), plate(0.5, plate="p2"), plate(1, plate="p3"))
+@pytest.mark.parametrize("experiment", ["", "week1"])
+def test_plates_that_differ_in_potency_widen_the_interval(experiment):
+    plates = pd.concat([plate(0.25), plate(0.5, plate="p2"), plate(1, plate="p3")])
+    analysis = analyse(plates.assign(experiment=experiment))
     fit = analysis.fits.iloc[0]
     assert fit["log_ic50_se"] == pytest.approx(stats.sem(np.log10([0.25, 0.5, 1])), rel=0.15)
     assert fit["df"] == 2
     assert "`experiment`" in messages(analysis, "plates_differ")
+
+
+def test_plates_with_no_experiment_get_limits_from_their_scatter_where_that_is_wider():
+    ic50s = [0.48, 0.5, 0.52]
+    plates = pd.concat(plate(ic50, plate=str(ic50)) for ic50 in ic50s)
+    analysis = analyse(plates)
+    interval = stats.ttest_1samp(np.log10(ic50s), 0).confidence_interval()
+    for limits in (["log_ic50_low", "log_ic50_high"], ["log_ec50_low", "log_ec50_high"]):
+        assert analysis.fits.loc[0, limits].tolist() == pytest.approx(interval, abs=1e-4)
+    assert analysis.fits["df"][0] == 2
+    assert "plates' own IC50s" in describe(analysis, DoseResponseSettings())
+    assert analyse(plates.assign(experiment="week1")).fits["df"][0] > 50
+    assert analyse(plate(), plate(plate="copy")).fits["df"][0] > 30
 
 
 def test_plates_with_different_doses_are_not_said_to_differ():

@@ -9,6 +9,7 @@ import numpy as np
 from wellscreen.dose_response.curve import NAN, CurveFit, fit_curves, shortfall
 from wellscreen.dose_response.models import Index
 from wellscreen.dose_response.outliers import outlying_replicates, robust_outliers
+from wellscreen.dose_response.results import FROM_PLATES
 from wellscreen.dose_response.rows import BLOCK, Rows, counted, listed
 from wellscreen.dose_response.series import NO_VEHICLE, Series, losses, normalise
 from wellscreen.dose_response.settings import DoseResponseSettings
@@ -23,6 +24,8 @@ class Curve:
     fit: CurveFit
     # Each experiment by itself, where there are several.
     experiments: dict[str, CurveFit] = field(default_factory=dict)
+    # Each plate by itself, where there are several and none has an experiment.
+    plates: list[CurveFit] = field(default_factory=list)
     # How many experiments the IC50's interval rests on.
     n_experiments: int = 1
     # For each plate whose time is known.
@@ -41,9 +44,12 @@ def fit_series(rows: Rows, all_series: Sequence[Series], settings: DoseResponseS
     observations = [series.observations(rows, series.used) for series in all_series]
     curves = list(map(Curve, all_series, fit_curves(observations, settings.fixed)))
     _fit_experiments(rows, curves, settings)
+    _fit_plates(rows, curves, settings)
     for curve, observed in zip(curves, observations, strict=True):
         if len(curve.experiments) > 1:
             _pool_experiments(curve)
+        if curve.plates:
+            _widen_for_plates(curve)
         _note_losses(rows, curve)
         _note_scale(rows, curve, settings)
         _note_times(rows, curve)
@@ -64,7 +70,7 @@ def _leave_out_outliers(rows: Rows, all_series: Sequence[Series], settings: Dose
     parts = []
     for series in all_series:
         _normalise(rows, series, settings, robust=True)
-        for chosen in _by_experiment(rows, series).values():
+        for chosen in _split(rows, series, "experiment").values():
             if not shortfall(rows["dose"][series.rows[chosen]], settings.fixed):
                 parts.append((series, chosen))
     found = robust_outliers([series.observations(rows, chosen) for series, chosen in parts], settings.fixed)
@@ -76,8 +82,9 @@ def _leave_out_outliers(rows: Rows, all_series: Sequence[Series], settings: Dose
             rows.warn("outlier", message, row)
 
 
-def _by_experiment(rows: Rows, series: Series) -> dict[str, np.ndarray]:
-    labels, used = rows["experiment"][series.rows], series.used
+def _split(rows: Rows, series: Series, column: str) -> dict[str, np.ndarray]:
+    """For each value of the column, the series' wells that have it and are in use."""
+    labels, used = rows[column][series.rows], series.used
     return {name: used & (labels == name) for name in sorted(set(labels[used]))}
 
 
@@ -85,12 +92,54 @@ def _fit_experiments(rows: Rows, curves: Sequence[Curve], settings: DoseResponse
     parts = [
         (curve, name, curve.series.observations(rows, chosen))
         for curve in curves
-        if len(experiments := _by_experiment(rows, curve.series)) > 1
+        if len(experiments := _split(rows, curve.series, "experiment")) > 1
         for name, chosen in experiments.items()
     ]
     fits = fit_curves([observed for _, _, observed in parts], settings.fixed)
     for (curve, name, _), fit in zip(parts, fits, strict=True):
         curve.experiments[name] = fit
+
+
+def _fit_plates(rows: Rows, curves: Sequence[Curve], settings: DoseResponseSettings) -> None:
+    parts = [
+        (curve, curve.series.observations(rows, chosen))
+        for curve in curves
+        if len(plates := _split(rows, curve.series, BLOCK)) > 1 and not rows["experiment"][curve.wells].any()
+        for chosen in plates.values()
+    ]
+    fits = fit_curves([observed for _, observed in parts], settings.fixed)
+    for (curve, _), fit in zip(parts, fits, strict=True):
+        curve.plates.append(fit)
+
+
+def _widen_for_plates(curve: Curve) -> None:
+    """Plates with no `experiment` may be from different days, which a test among so few seldom shows."""
+    fit = curve.fit
+    se, margin, _ = _scatter([part.log_ec50 for part in curve.plates])
+    if margin > t_95(fit.df) * fit.log_ec50_se:
+        fit.log_ec50_se = se
+        fit.log_ec50_low, fit.log_ec50_high = _widened(
+            fit.log_ec50, margin, fit.log_ec50_low, fit.log_ec50_high
+        )
+    se, margin, count = _scatter([part.log_ic50 for part in curve.plates])
+    if margin > t_95(fit.df) * fit.log_ic50_se:
+        fit.log_ic50_se, fit.df = se, count - 1
+        fit.log_ic50_low, fit.log_ic50_high = _widened(
+            fit.log_ic50, margin, fit.log_ic50_low, fit.log_ic50_high
+        )
+        fit.notes.append(FROM_PLATES)
+
+
+def _scatter(values: Sequence[float]) -> tuple[float, float, int]:
+    """The standard error of the known values' mean, its 95% margin, and their number."""
+    known = list(filter(math.isfinite, values))
+    mean, se, _, high = _mean_with_limits(known) if len(known) > 1 else (NAN,) * 4
+    return se, high - mean, len(known)
+
+
+def _widened(estimate: float, margin: float, low: float, high: float) -> tuple[float, float]:
+    """An open limit stays open."""
+    return float(np.minimum(low, estimate - margin)), float(np.maximum(high, estimate + margin))
 
 
 def _pool_experiments(curve: Curve) -> None:

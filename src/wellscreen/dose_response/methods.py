@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from wellscreen.dose_response.results import ACROSS, PERCENT_OF_VEHICLE, WITHIN, Analysis
+from wellscreen.dose_response.results import ACROSS, FROM_PLATES, PERCENT_OF_VEHICLE, WITHIN, Analysis
 from wellscreen.dose_response.settings import DoseResponseSettings
 
 
@@ -52,6 +52,8 @@ def _fits(analysis: Analysis, settings: DoseResponseSettings) -> Iterator[str]:
         "The IC50 is the dose at which the fitted response is half of the fitted untreated response, with a "
         "95% profile-likelihood interval."
     )
+    if any(FROM_PLATES in note for note in analysis.fits["note"]):
+        yield "Where a t interval from the scatter of the plates' own IC50s was wider, it took its place."
     if (analysis.fits["n_experiments"] > 1).any():
         yield (
             "Where a curve was repeated in independent experiments, each was fitted by itself, and the IC50 "

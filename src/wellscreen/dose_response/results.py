@@ -6,6 +6,7 @@ import pandas as pd
 
 ACROSS, WITHIN = "across experiments", "within one experiment"
 PERCENT_OF_VEHICLE = "% of vehicle"
+FROM_PLATES = "limits from the scatter between plates (if they were run together, give them one `experiment`)"
 READOUT = ["time", "channel", "metric"]
 FIT_COLUMNS = [
     *["n", "status", "note", "top", "bottom", "hill", "log_ec50", "log_ic50", "log_ic50_se", "log_ic50_low"],

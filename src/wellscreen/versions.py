@@ -1,6 +1,7 @@
 """The versions of the software that the numbers depend on."""
 
 import platform
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
 from wellscreen import __version__
@@ -11,6 +12,7 @@ _LIBRARIES = (
 )
 
 
+@cache
 def versions() -> dict[str, str]:
     found = {"wellscreen": __version__, "Python": platform.python_version()}
     for name in _LIBRARIES:

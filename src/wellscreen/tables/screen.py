@@ -2,15 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from wellscreen.dose_response.results import FINDING_COLUMNS
-from wellscreen.plates.wells import well_order
 from wellscreen.tables.plate import MeasuredPlate, PlateRows, Value, plate_rows
+from wellscreen.tables.results import Screen
 
 KEYS = ["plate", "well", "field", "time", "channel"]
 DETAIL_COLUMNS = {
@@ -18,15 +17,6 @@ DETAIL_COLUMNS = {
     "invasion_planes": ["plane", "z_um", "probability", "invaded"],
 }
 _VALUE_COLUMNS = [*KEYS, "metric", "value", "unit", "is_bound", "elapsed_h"]
-
-
-@dataclass(frozen=True)
-class Screen:
-    # A row for each well, read, channel and metric, with the fields pooled: what is fitted and drawn.
-    values: pd.DataFrame
-    findings: pd.DataFrame
-    # By file name: wells, measurements, branches and invasion_planes.
-    tables: dict[str, pd.DataFrame]
 
 
 def tabulate(plates: Iterable[MeasuredPlate], channels: Mapping[str, Sequence[str]]) -> Screen:
@@ -50,16 +40,6 @@ def tabulate(plates: Iterable[MeasuredPlate], channels: Mapping[str, Sequence[st
     }
     values = whole["values"].drop(columns="field").merge(plate_map, how="left")
     return Screen(values, whole["findings"], tables)
-
-
-def in_order(findings: pd.DataFrame) -> pd.DataFrame:
-    """Each finding once, in a fixed order."""
-    ranks = {well: rank for rank, well in enumerate(sorted(set(findings["well"]), key=well_order))}
-    return findings.drop_duplicates().sort_values(
-        FINDING_COLUMNS,
-        key=lambda column: column.map(ranks) if column.name == "well" else column,
-        ignore_index=True,
-    )
 
 
 def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:

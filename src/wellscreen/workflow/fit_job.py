@@ -12,7 +12,7 @@ from wellscreen.dose_response.settings import DoseResponseSettings
 from wellscreen.files import write_file
 from wellscreen.schema import parse
 from wellscreen.tables.output import write_csv
-from wellscreen.tables.screen import in_order
+from wellscreen.tables.results import in_order
 from wellscreen.workflow.store import FITTED, MEASURED, TABLES
 
 

@@ -1,5 +1,6 @@
 """What every job on the whole screen does around its own work."""
 
+import gc
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +18,8 @@ _WRITTEN_BY = {
 
 
 def run_summary(step: str, work: Callable[[dict[str, Any]], None], recipe: Path, stamp: Path) -> None:
+    # The libraries' many objects last until the end. Searching them for garbage took a fifth of a small job.
+    gc.freeze()
     with job():
         _withdraw_from(step)
         work(read_json(recipe))

@@ -90,3 +90,8 @@ def test_an_echo_report_adds_transfers_and_excludes_failed_ones(tmp_path):
 def test_an_echo_list_asks_for_what_it_lacks(tmp_path, settings, message):
     with pytest.raises(UserError, match=message):
         rows(tmp_path / "a.csv", ECHO_REPORT, **settings)
+
+
+def test_an_echo_list_in_microlitres_is_refused(tmp_path):
+    with pytest.raises(UserError, match="volumes in nL"):
+        rows(tmp_path / "a.csv", "Destination Well,Compound,Transfer Volume\n,,uL\nA1,x,1\n")

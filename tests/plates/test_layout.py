@@ -104,6 +104,21 @@ def test_settings_say_what_the_file_does_not(read):
     assert layout.to_numpy().tolist() == [["A01", "Captisol", 0, "vehicle"], ["A02", "x", 0.00125, "treated"]]
 
 
+def test_a_mistyped_column_is_not_replaced_by_another(read):
+    with pytest.raises(UserError, match=r"'Finl'.*Did you mean 'Final'"):
+        read("well,compound,conc (mM),Final\nA1,x,10,5\n", columns={"dose": "Finl"}, dose_unit="nM")
+
+
+def test_a_first_sample_with_no_dose_is_no_row_of_units(read):
+    layout = read("well,compound,dose,unit\nchip1,DMSO,,nM\nchip2,x,5,nM\n", named_samples=True)
+    assert layout[["well", "dose_um"]].to_numpy().tolist() == [["chip1", 0], ["chip2", 0.005]]
+
+
+def test_what_splits_curves_has_one_spelling(read):
+    layout = read("well,drug,dose_um,growth condition\nA1,ab,1,Low\nA2,ab,2,Low\nA3,\uff41\uff42,3,low\n")
+    assert layout[["compound", "growth_condition"]].to_numpy().tolist() == [["ab", "Low"]] * 3
+
+
 def test_dmf_is_a_drug_unless_it_is_listed_as_a_solvent(read):
     text = "well,compound,dose_um\nA1,DMF,0\nA2,DMF,30\n"
     assert read(text)["role"].tolist() == ["vehicle", "treated"]
@@ -201,6 +216,15 @@ def test_a_table_to_fit(tmp_path):
         numbers(table, "dose")
     with pytest.raises(UserError, match=r"no column 'signl'\. Did you mean 'Signal'"):
         read_table(path, columns=["dose", "signl"])
+    with pytest.raises(UserError, match="'drug' and 'DRUG' both name"):
+        read_table(path, columns=["drug", "DRUG"])
+
+
+def test_fit_never_replaces_its_table(tmp_path):
+    path, text = tmp_path / "fits.csv", "dose,y\n0,9\n1,8\n2,5\n4,2\n8,1\n"
+    path.write_text(text)
+    done = wellscreen("fit", path, "--dose", "dose", "--response", "y", "--out", tmp_path, check=False)
+    assert ("would replace" in done.stderr, path.read_text()) == (True, text)
 
 
 def test_several_molar_units_become_micromolar_and_totals_are_refused(tmp_path):

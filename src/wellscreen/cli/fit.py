@@ -11,6 +11,7 @@ from wellscreen.cli.options import add_set_option, overrides
 from wellscreen.dose_response.results import Analysis
 from wellscreen.dose_response.settings import DoseResponseSettings
 from wellscreen.dose_response.table import TableScreen, as_screen
+from wellscreen.errors import UserError
 from wellscreen.plates.table import doses, numbers, read_table
 from wellscreen.plates.wells import parse_well
 from wellscreen.report.settings import ReportSettings
@@ -102,6 +103,10 @@ def _write(
     from wellscreen.report.page import write_report
 
     tables = analysis.tables() | {"qc": analysis.findings}
+    if arguments.table.resolve() in [(arguments.out / f"{name}.csv").resolve() for name in tables]:
+        raise UserError(
+            f"The results would replace your table, {arguments.table}. Give --out another folder."
+        )
     for name, table in tables.items():
         write_csv(table, arguments.out / f"{name}.csv")
     has_wells = screen.values["well"].map(parse_well).notna().all()

@@ -116,6 +116,8 @@ def _transfers(sheet: Sheet) -> Iterator[_Transfer]:
         rows[start] = sheet.rows[start]
         entries = table_below(replace(sheet, rows=rows), start).entries()
         headers = _headers(entries)
+        if "volume" not in headers:
+            raise UserError(f"{sheet.source} has no volumes in nL. Give the transfer volumes in nL.")
         for entry in entries:
             cells = {name: entry[header] for name, header in headers.items()}
             yield _Transfer(cells, sheet.notation, sections[-1:] == ["[exceptions]"])

@@ -14,7 +14,8 @@ from wellscreen.plates.incucyte import read_incucyte
 from wellscreen.plates.notation import Notation
 from wellscreen.plates.settings import LayoutSettings
 from wellscreen.plates.sheets import Cell, Entry, Sheet, read_sheets
-from wellscreen.plates.table import HEADER_ROWS, table_below
+from wellscreen.plates.table import HEADER_ROWS, find_column, table_below
+from wellscreen.schema import suggestion
 
 _XML_SUFFIXES = (".tdd", ".hpdd", ".platemap", ".xml")
 _XML_READERS = {"Protocol": read_d300, "plateMap": read_incucyte}
@@ -74,8 +75,19 @@ def _sheet_entries(path: Path, sheets: list[Sheet], named: Mapping[str, str]) ->
             "its left."
         )
     variables = [(sheet, header) for sheet, row in headers for header in sheet.rows[row]]
-    _refuse_lost_groups(tables, variables + [(grid.sheet, grid.name) for grid in grids], named)
+    variables += [(grid.sheet, grid.name) for grid in grids]
+    _check_named(path, [name for _, name in variables if name], named)
+    _refuse_lost_groups(tables, variables, named)
     return tables
+
+
+def _check_named(path: Path, present: list[str], named: Mapping[str, str]) -> None:
+    """Another column would otherwise stand in for one that is mistyped."""
+    for name in named.values():
+        if not find_column(name, present):
+            raise UserError(
+                f"{path} has no column '{name}', which 'columns' names. {suggestion(name, present)}"
+            )
 
 
 def _refuse_lost_groups(

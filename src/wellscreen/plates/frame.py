@@ -7,10 +7,12 @@ from typing import Any
 import pandas as pd
 
 from wellscreen.images.found import natural
+from wellscreen.plates.columns import SPLITS_CURVES
 from wellscreen.plates.contents import Contents, Drug
 from wellscreen.plates.doses import MICROMOLAR, Dose
 from wellscreen.plates.roles import role_of_name
 from wellscreen.plates.wells import well_order
+from wellscreen.plates.words import folded
 
 # The used wells by plate ("" where the file names none) and well.
 Wells = dict[tuple[str, str], Contents]
@@ -34,7 +36,7 @@ def as_frame(wells: Wells) -> pd.DataFrame:
     for name in sorted({name for well in contents for name in well.others}):
         texts = [well.others.get(name, "") for well in contents]
         columns[f"map_{name}" if name in columns else name] = (
-            _one_spelling(texts) if name == "cell_line" else texts
+            _one_spelling(texts) if name in SPLITS_CURVES else texts
         )
     return pd.DataFrame(columns)
 
@@ -59,8 +61,8 @@ def _drug_columns(wells: list[Contents], number: int) -> dict[str, list[Any]]:
 def _one_spelling(names: list[str]) -> list[str]:
     """Names that differ only in case would split a curve, so all take the commonest spelling."""
     counts = Counter(names)
-    usual = {name.casefold(): name for name in sorted(counts, key=lambda name: (counts[name], name))}
-    return [usual[name.casefold()] for name in names]
+    usual = {folded(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
+    return [usual[folded(name)] for name in names]
 
 
 def row_contents(row: dict[str, Any]) -> Contents:

@@ -86,7 +86,8 @@ def _is_note(row: list[str]) -> bool:
 def _units_row(sheet: Sheet, row: int, columns: dict[str, int]) -> dict[str, str]:
     if any(re.match(r"[A-Za-z]{0,2}[-.]?\d", cell) for cell in sheet.rows[row]):
         return {}
-    return {name: unit for name, at in columns.items() if (unit := parse_unit(sheet.text(row, at)))}
+    texts = {name: sheet.text(row, at) for name, at in columns.items() if "unit" not in folded(name)}
+    return {name: unit for name, text in texts.items() if (unit := parse_unit(text))}
 
 
 def _refuse_summary(sheet: Sheet, rows: list[int]) -> None:
@@ -125,7 +126,10 @@ def read_table(
         found = ", ".join(table.sheet.name for table in tables)
         raise UserError(f"{path} has such a table on several sheets ({found}). Choose one with --sheet.")
     table = tables[0]
-    asked = {find_column(name, list(table.columns)): name for name in columns}
+    asked: dict[str | None, str] = {}
+    for name in columns:
+        if (other := asked.setdefault(find_column(name, list(table.columns)), name)) != name:
+            raise UserError(f"'{other}' and '{name}' both name one column of {path}. Spell them alike.")
     names = {header: asked.get(header, header) for header in table.columns}
     cells = {
         names[header]: [table.sheet.text(row, at) for row in table.rows]

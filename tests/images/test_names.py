@@ -271,6 +271,7 @@ def test_paths_stay_as_given(put, tmp_path, monkeypatch):
     put("B1.tif")
     monkeypatch.chdir(tmp_path)
     assert labels(Path(), "source") == [("it's {é}/A1.tif",), ("B1.tif",)]
+    assert scan("B1.tif") == scan([Path("B1.tif")])
     with pytest.raises(UserError, match="nowhere"):
         scan([Path("nowhere")])
 

@@ -33,12 +33,13 @@ class Scan:
     notes: list[str] = field(default_factory=list)
 
 
-def scan(paths: Sequence[Path], *, pattern: str | None = None) -> Scan:
+def scan(paths: Sequence[Path | str] | Path | str, *, pattern: str | None = None) -> Scan:
     """The stacks in these files and, recursively, folders.
 
     Files named one by one are separate samples, unless a `pattern` such as `{well}_z{plane}.tif` joins them.
     A damaged file doesn't stop the scan: its stack has a `problem`.
     """
+    paths = [paths] if isinstance(paths, Path | str) else paths
     users = patterns.Pattern(pattern) if pattern else None
     left_out: list[tuple[str, str]] = []
     root_of = _list_images([Path(path) for path in paths], left_out)

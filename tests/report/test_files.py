@@ -5,11 +5,12 @@ from xml.etree import ElementTree
 import openpyxl
 import pandas as pd
 import pytest
-from report.screens import report_writer, simulated_values
+from report.screens import report_writer, simulated_pictures, simulated_values
 
-from wellscreen.report import labels, workbook
+from wellscreen.report import labels, thumbnails, workbook
 from wellscreen.report.inputs import ChannelUse, Methods, PlateScale
 from wellscreen.report.methods import methods_paragraph
+from wellscreen.report.plots import Axis, Plot, linear_axis
 from wellscreen.vessels.settings import VesselSettings
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -47,17 +48,41 @@ def test_points_lie_where_the_axes_say(tmp_path):
     values.loc[values["well"] == "A04", "value"] = 30.0
     report_writer(tmp_path, values)()
     root = ElementTree.parse(next((tmp_path / "figures").glob("curve-*.svg"))).getroot()
-    ticks = {
-        text.text: mark
-        for group in root.iter(f"{SVG}g")
-        if (text := group.find(f"{SVG}g/{SVG}text")) is not None
-        and (mark := group.find(f"*/*/{SVG}use")) is not None
-    }
+    ticks = {text.text: text for text in root.iter(f"{SVG}text")}
     # A04 has 1 µM.
-    point = root.find(f".//{SVG}a[@href='../report.html#well-3']/{SVG}use")
-    assert float(point.get("x")) == pytest.approx(float(ticks["1"].get("x")), abs=0.02)
-    assert float(point.get("y")) == pytest.approx(float(ticks["30"].get("y")), abs=0.02)
+    point = root.find(f".//{SVG}a[@href='../report.html#well-3']/{SVG}path")
+    assert point.get("transform") == f"translate({ticks['1'].get('x')} {ticks['30'].get('y')})"
     assert {"Dose (µM)", "Coverage (%)"} <= set(root.itertext())
+
+
+@pytest.mark.parametrize(
+    ("values", "names"),
+    [
+        ([0, 47], ["0", "10", "20", "30", "40"]),
+        ([-0.3, 0.7, float("nan")], ["−0.2", "0", "0.2", "0.4", "0.6"]),
+        ([1000, 1001], ["1,000", "1,000.2", "1,000.4", "1,000.6", "1,000.8", "1,001"]),
+        ([0, 0], ["−1", "−0.5", "0", "0.5", "1"]),
+    ],
+)
+def test_ticks_are_round_and_distinct(values, names):
+    assert list(linear_axis(values).names.values()) == names
+
+
+def test_a_line_breaks_at_a_missing_value_and_stops_at_the_axes():
+    plot = Plot(Axis(0, 10, {}), Axis(0, 10, {}), size=(100, 100))
+    plot.add_line([1, 2, 3, 4, 5], [1, 2, float("nan"), 4, 50], "red", 1)
+    line = ElementTree.fromstring(plot.figure("curve", [], ("", "")).svg).find(".//*[@stroke='red']")
+    assert line.get("d") == "M10.0 -10.0L20.0 -20.0M40.0 -40.0L50.0 -100.0"
+
+
+def test_other_pictures_are_given_up_before_overlays(tmp_path):
+    pictures = simulated_pictures(tmp_path, coverage(shape=(1, 2)))
+    left_out = set()
+    for budget in (90_000, 130_000, 200_000):
+        urls = thumbnails.embed(pictures, budget)
+        assert sum(map(len, urls.values())) <= budget
+        left_out |= {picture.name for picture in pictures if picture not in urls}
+    assert left_out == {"barcode.jpg"}
 
 
 def test_the_workbook_keeps_text_as_text_and_says_what_is_too_large(tmp_path, monkeypatch):

@@ -41,6 +41,8 @@ def mailed(tmp_path_factory):
     values.loc[values["well"] == "B03", "value"] = float("nan")
     values.loc[values["well"] == "A02", "value"] = 7.0 * values["time"]
     pictures = simulated_pictures(folder / "wells", values[values["well"] <= "A08"])
+    # Other pictures are given up before the overlays get as small as they do here.
+    pictures = [picture for picture in pictures if picture.name == "overlay.jpg"]
     failure = ("plate_1", "B03", 2, "cancer", "image", "failed", "Plane 4 is damaged.")
     page = report_writer(folder, values, pictures=pictures, failures=[failure], size_mb=1.5, title=MARKUP)()
     return shutil.copyfile(page, tmp_path_factory.mktemp("inbox") / "report.html")

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+import cv2
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.colors import to_hex
 
 from wellscreen.plates.wells import ROW_NAMES, is_well, plate_shape, well_position
 from wellscreen.report import labels
@@ -16,7 +15,10 @@ from wellscreen.report.plots import Figure, shortened
 from wellscreen.report.templating import template
 from wellscreen.report.wells import Readout, Wells
 
-PALETTE = [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 1, 64))]
+_VIRIDIS_BGR = cv2.applyColorMap(np.linspace(0, 255, 64).astype(np.uint8), cv2.COLORMAP_VIRIDIS).reshape(
+    -1, 3
+)
+PALETTE = [f"#{red:02x}{green:02x}{blue:02x}" for blue, green, red in _VIRIDIS_BGR]
 _MOST_FILES = 200
 _WIDTH, _LEFT, _TOP = 620, 26, 46
 _SAMPLE_COLUMNS, _SAMPLE_PITCH = 2, 42

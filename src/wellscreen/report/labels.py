@@ -31,7 +31,7 @@ def number(value: float, digits: int = 3) -> str:
         power = f"10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
         shown = power if float(mantissa) == 1 else f"{float(mantissa):g}×{power}"
     else:
-        shown = f"{value:,.0f}" if abs(value) >= 10**digits - 0.5 else f"{value + 0.0:.{digits}g}"
+        shown = f"{value:,.0f}" if abs(value) >= 10**digits - 0.5 else f"{value + 0.0:,.{digits}g}"
     return shown.replace("-", "−")
 
 

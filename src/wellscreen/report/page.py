@@ -19,7 +19,7 @@ from wellscreen.report.curves import MOST_FORESTS, CurveFigures
 from wellscreen.report.heat_maps import HeatMaps
 from wellscreen.report.inputs import Methods, Picture
 from wellscreen.report.methods import methods_paragraph, setting_rows
-from wellscreen.report.plots import Figure, plotting
+from wellscreen.report.plots import Figure
 from wellscreen.report.settings import ReportSettings
 from wellscreen.report.templating import template
 from wellscreen.report.thumbnails import embed
@@ -85,13 +85,11 @@ def _draw(
 ) -> dict[str, list[Figure]]:
     figures: dict[str, list[Figure]] = {"curves": [], "forests": [], "agreements": []}
     excluded = {(row.plate, row.well) for row in qc[qc["check"] == "excluded"].itertuples()}
-    with plotting():
-        if analysis is not None and len(analysis.fits):
-            drawer = CurveFigures(analysis, compare, wells)
-            figures |= {"curves": drawer.curves(settings.max_figures), "forests": drawer.forests()}
-        if analysis is not None:
-            figures["agreements"] = list(agreement_figures(analysis, wells))
-        figures["time_courses"] = time_courses(wells, analysis.group_columns if analysis else [], excluded)
+    if analysis is not None:
+        drawer = CurveFigures(analysis, compare, wells)
+        figures |= {"curves": drawer.curves(settings.max_figures), "forests": drawer.forests()}
+        figures["agreements"] = list(agreement_figures(analysis, wells))
+    figures["time_courses"] = time_courses(wells, analysis.group_columns if analysis else [], excluded)
     return figures
 
 
@@ -108,7 +106,7 @@ def _write_figures(folder: Path, figures: Iterable[Figure]) -> None:
             path = folder / f"{stem}--{copies}.svg"
         written.add(path)
         # Only the page can show a well.
-        write_file(path, re.sub(r'<a href="#well-', '<a href="../report.html#well-', figure.svg))
+        write_file(path, figure.svg.replace('<a href="#well-', '<a href="../report.html#well-'))
     # Other files in the folder may be the user's own.
     for path in {path for kind in _KINDS for path in folder.glob(f"{kind}-*.svg")} - written:
         path.unlink()

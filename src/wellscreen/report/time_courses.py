@@ -1,6 +1,7 @@
 """Each dose's mean over the reads of a plate."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, product
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from wellscreen.report import labels
 from wellscreen.report.heat_maps import PALETTE
-from wellscreen.report.plots import INK, Figure, Plot
+from wellscreen.report.plots import DASHED, INK, SOLID, Figure, Plot, linear_axis
 from wellscreen.report.wells import Readout, Wells, dose_label
 
 MOST_FIGURES = 120
@@ -23,9 +24,8 @@ def time_courses(wells: Wells, groups: Sequence[str], excluded: set[tuple[str, s
         return []
     hours = wells.values.groupby(["plate", "time"])["elapsed_h"].median()
     readouts = [readout for readout in wells.readouts if readout.is_main] or wells.readouts[:4]
-    plot = Plot("time-course")
     figures = (
-        _draw(plot, readout, title, lines, hours[plate].reindex(wells.times))
+        _draw(readout, title, lines, hours[plate].reindex(wells.times))
         for (plate, title, lines), readout in product(_panels(wells, groups, excluded), readouts)
         if np.isfinite(readout.values[:, np.concatenate(list(lines.values()))]).any(axis=1).sum() > 1
     )
@@ -54,29 +54,29 @@ def _panels(
             yield plate, labels.joined([compound, *where]), lines
 
 
-def _draw(plot: Plot, readout: Readout, title: str, lines: Lines, hours: pd.Series) -> Figure:
+def _draw(readout: Readout, title: str, lines: Lines, hours: pd.Series) -> Figure:
     is_read = np.isfinite(readout.values[:, np.concatenate(list(lines.values()))]).any(axis=1)
     has_hours = hours[is_read].notna().all()
     x = hours.to_numpy(float)[is_read] if has_hours else np.flatnonzero(is_read) + 1.0
+    x_axis = linear_axis(x)
+    if not has_hours:
+        reads = list(zip(x, map(labels.text, hours.index[is_read]), strict=True))
+        x_axis = replace(x_axis, names=dict(reads[:: 1 + len(x) // 9]))
+    values = [pd.DataFrame(readout.values[is_read][:, numbers]) for numbers in lines.values()]
+    means = np.array([each.mean(axis=1) for each in values])
+    spreads = np.array([each.std(axis=1).fillna(0) for each in values])
+    plot = Plot(x_axis, linear_axis([means - spreads, means + spreads], from_zero=True))
     # The palette's yellow end is too pale for a line.
     shades = np.linspace(54, 4, len(lines)).astype(int)
-    heights = []
-    for shade, (name, numbers) in zip(shades, lines.items(), strict=True):
-        values = pd.DataFrame(readout.values[is_read][:, numbers])
-        mean, spread = values.mean(axis=1).to_numpy(), values.std(axis=1).fillna(0).to_numpy()
-        colour, marker = (INK, "s") if name in (*_CONTROLS, _ALL) else (PALETTE[shade], "o")
-        plot.axes.vlines(x, mean - spread, mean + spread, color=colour, linewidth=0.8)
-        dashes = "--" if name in _CONTROLS else "-"
-        plot.axes.plot(x, mean, color=colour, marker=marker, markersize=3.5, linewidth=1.3, linestyle=dashes)
+    for name, shade, mean, spread in zip(lines, shades, means, spreads, strict=True):
+        colour, marker = (INK, "square") if name in (*_CONTROLS, _ALL) else (PALETTE[shade], "circle")
+        plot.add_line(x, mean, colour, 1.3, DASHED if name in _CONTROLS else SOLID)
+        for at, height, margin in zip(x, mean, spread, strict=True):
+            plot.add_line([at, at], [height - margin, height + margin], colour, 0.8)
+            plot.add_point(at, height, colour, marker)
         plot.add_key(name, colour, marker)
-        heights += [mean - spread, mean + spread]
-    plot.scale_y(np.concatenate(heights))
-    plot.scale_x(x)
-    if not has_hours:
-        shown = slice(None, None, 1 + len(x) // 9)
-        plot.axes.set_xticks(x[shown], [labels.text(time) for time in hours.index[is_read][shown]])
     axes = (
         "Time (h)" if has_hours else "Read",
         labels.with_unit(labels.metric_name(readout.metric), readout.unit),
     )
-    return plot.finish([title, readout.name], axes, key_columns=4)
+    return plot.figure("time-course", [title, readout.name], axes, key_columns=4)

@@ -12,7 +12,6 @@ import pandas as pd
 from wellscreen.dose_response.compare import welch_columns
 from wellscreen.dose_response.controls import Design
 from wellscreen.dose_response.fitting import Curve, fit_series
-from wellscreen.dose_response.models import Array
 from wellscreen.dose_response.results import AGREEMENT_POINT_COLUMNS, READOUT
 from wellscreen.dose_response.rows import NO_DOSE, NONE, Record, Rows, listed, prepare
 from wellscreen.dose_response.series import gather
@@ -111,19 +110,11 @@ def agreement_points(values: pd.DataFrame, manual: pd.Series, settings: DoseResp
 
 
 def agreement_figures(points: pd.DataFrame) -> list[Record]:
-    return [
-        (
-            key,
-            {
-                "unit": part["unit"].iloc[0],
-                **_figures(part["value"].to_numpy(), part["reference"].to_numpy()),
-            },
-        )
-        for key, part in points.groupby(READOUT)
-    ]
+    return [(key, _figures(part) | {"unit": part["unit"].iloc[0]}) for key, part in points.groupby(READOUT)]
 
 
-def _figures(measured: Array, manual: Array) -> dict[str, Any]:
+def _figures(points: pd.DataFrame) -> dict[str, Any]:
+    measured, manual = points["value"].to_numpy(), points["reference"].to_numpy()
     residuals = measured - manual
     figures = {"n": len(manual), "bias": residuals.mean(), "rmse": math.sqrt(np.mean(residuals**2))}
     if len(manual) > 2 and np.ptp(manual) > 0 and np.ptp(measured) > 0:

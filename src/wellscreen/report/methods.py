@@ -115,9 +115,8 @@ def _invasion(settings: Any, where: str) -> str:
     return (
         f"Invasion depth{where} was the {DEPTH_PERCENTILE}th percentile of the depths at which cells (about "
         f"{settings.cell_diameter_um:g} µm across) were in focus, below a surface fitted to the cells of "
-        f"{read}. "
-        f"A cell had invaded when deeper than {threshold}. Planes with cells in focus were recognised by "
-        f"{_network(settings, 'a network')}."
+        f"{read}. A cell had invaded when deeper than {threshold}. Planes with cells in focus were "
+        f"recognised by {_network(settings, 'a network')}."
     )
 
 
@@ -127,8 +126,7 @@ def _vessels(settings: Any, where: str) -> str:
         f"Vessels{where} were segmented by {how}, for a typical diameter of {settings.diameter_um:g} µm, and "
         f"traced in {settings.dimensions}D. Twigs under {settings.min_twig_um:g} µm and pieces under "
         f"{settings.min_piece_diameters:g} diameters{', or without a junction,' * settings.drop_unbranched} "
-        "were "
-        "dropped, and branches were the bars of the network's persistence barcode."
+        "were dropped, and branches were the bars of the network's persistence barcode."
     )
 
 

@@ -35,7 +35,7 @@ _PICTURES_MARK = "<!--pictures-->"
 def write_report(
     folder: Path,
     *,
-    analysis: Analysis | None,
+    analysis: Analysis,
     values: pd.DataFrame | None,
     qc: pd.DataFrame,
     tables: Mapping[str, pd.DataFrame],
@@ -49,12 +49,11 @@ def write_report(
     the workbook's sheets by name.
     """
     compare = getattr(methods.settings.get("dose_response"), "compare", None)
-    if analysis is not None:
-        fits, comparisons = (
-            listings.in_reading_order(table, compare) for table in (analysis.fits, analysis.comparisons)
-        )
-        analysis = replace(analysis, fits=fits, comparisons=comparisons)
-    wells = Wells(values, pictures, analysis.fits if analysis else None)
+    fits, comparisons = (
+        listings.in_reading_order(table, compare) for table in (analysis.fits, analysis.comparisons)
+    )
+    analysis = replace(analysis, fits=fits, comparisons=comparisons)
+    wells = Wells(values, pictures, fits)
     heat_maps = HeatMaps(wells)
     figures = _draw(analysis, wells, qc, compare, settings)
     _write_figures(folder / "figures", chain(*figures.values(), heat_maps.for_files()))
@@ -81,16 +80,16 @@ def write_report(
 
 
 def _draw(
-    analysis: Analysis | None, wells: Wells, qc: pd.DataFrame, compare: str | None, settings: ReportSettings
+    analysis: Analysis, wells: Wells, qc: pd.DataFrame, compare: str | None, settings: ReportSettings
 ) -> dict[str, list[Figure]]:
-    figures: dict[str, list[Figure]] = {"curves": [], "forests": [], "agreements": []}
     excluded = {(row.plate, row.well) for row in qc[qc["check"] == "excluded"].itertuples()}
-    if analysis is not None:
-        drawer = CurveFigures(analysis, compare, wells)
-        figures |= {"curves": drawer.curves(settings.max_figures), "forests": drawer.forests()}
-        figures["agreements"] = list(agreement_figures(analysis, wells))
-    figures["time_courses"] = time_courses(wells, analysis.group_columns if analysis else [], excluded)
-    return figures
+    drawer = CurveFigures(analysis, compare, wells)
+    return {
+        "curves": drawer.curves(settings.max_figures),
+        "forests": drawer.forests(),
+        "agreements": list(agreement_figures(analysis, wells)),
+        "time_courses": time_courses(wells, analysis.group_columns, excluded),
+    }
 
 
 def _write_figures(folder: Path, figures: Iterable[Figure]) -> None:
@@ -112,9 +111,7 @@ def _write_figures(folder: Path, figures: Iterable[Figure]) -> None:
         path.unlink()
 
 
-def _answers(analysis: Analysis | None, curves: Sequence[Figure], settings: ReportSettings) -> dict[str, Any]:
-    if analysis is None:
-        return dict.fromkeys(("fits", "comparisons", "quality", "agreement_tables"))
+def _answers(analysis: Analysis, curves: Sequence[Figure], settings: ReportSettings) -> dict[str, Any]:
     links = {curve: f"#curves-{at}" for at, figure in enumerate(curves, 1) for curve in figure.curve_ids}
     return {
         "fits": listings.fit_listing(analysis, links) if len(analysis.fits) else None,

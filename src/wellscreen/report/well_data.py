@@ -26,7 +26,7 @@ _OVERLAY_KEYS = {
 }
 
 
-def shown_readouts(wells: Wells) -> list[Readout]:
+def _shown_readouts(wells: Wells) -> list[Readout]:
     room = _MOST_VALUES // max(1, len(wells.keys) * len(wells.times))
     return [readout for at, readout in enumerate(wells.readouts) if readout.is_main or at < max(room, 1)]
 
@@ -56,7 +56,7 @@ def well_data(wells: Wells, qc: pd.DataFrame, pictures: Sequence[Picture], folde
     return {
         "wells": records,
         "reads": wells.read_names(),
-        "readouts": [_readout_data(readout) for readout in shown_readouts(wells)],
+        "readouts": [_readout_data(readout) for readout in _shown_readouts(wells)],
         "palette": PALETTE,
         "key": " ".join(key for name, key in _OVERLAY_KEYS.items() if name in analyses),
     }

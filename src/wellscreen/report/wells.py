@@ -41,9 +41,7 @@ class Readout:
 
 
 class Wells:
-    def __init__(
-        self, values: pd.DataFrame | None, pictures: Sequence[Picture], fits: pd.DataFrame | None
-    ) -> None:
+    def __init__(self, values: pd.DataFrame | None, pictures: Sequence[Picture], fits: pd.DataFrame) -> None:
         # A table in which a well has several values can't be drawn as a plate.
         if values is None or values.duplicated([*KEYS, *READOUT]).any():
             values = pd.DataFrame(columns=sorted(_NOT_FACTS))
@@ -57,7 +55,7 @@ class Wells:
             {*values["time"].unique().tolist(), *(picture.time for picture in pictures)}, key=_time_order
         )
         self._reads = {text(time): at for at, time in enumerate(self.times)}
-        fitted = set() if fits is None else set(zip(fits["channel"], fits["metric"], strict=True))
+        fitted = set(zip(fits["channel"], fits["metric"], strict=True))
         self.readouts = sorted(self._readouts(fitted), key=lambda readout: not readout.is_main)
 
     def link(self, plate: str, well: str) -> str | None:

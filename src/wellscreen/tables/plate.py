@@ -14,6 +14,9 @@ from wellscreen.readings import UNREADABLE, Finding, Metric, Reading
 from wellscreen.vessels.metrics import BARCODE_DISTANCE
 from wellscreen.vessels.plate import barcode_distances
 
+# A finding after its well, time and channel. A time of None or a channel of "" stands for all of them.
+PlacedFinding = tuple[str, int | None, str, Finding]
+
 
 class Place(NamedTuple):
     well: str
@@ -54,8 +57,7 @@ class MeasuredPlate:
 class PlateRows:
     of_fields: list[Value] = field(default_factory=list)
     of_wells: list[Value] = field(default_factory=list)
-    # A time of None or a channel of "" stands for all of them.
-    findings: list[tuple[str, int | None, str, Finding]] = field(default_factory=list)
+    findings: list[PlacedFinding] = field(default_factory=list)
     # By table: the place, the field and that field's columns.
     details: dict[str, list[tuple[Place, int, dict[str, list[Any]]]]] = field(
         default_factory=lambda: defaultdict(list)
@@ -151,31 +153,25 @@ def _mark_late_surfaces(plate: MeasuredPlate) -> None:
                 reading.findings.append(Finding("late_surface", "warning", message))
 
 
-def _own_findings(plate: MeasuredPlate) -> Iterator[tuple[str, int | None, str, Finding]]:
+def _own_findings(plate: MeasuredPlate) -> Iterator[PlacedFinding]:
     for place, number, reading in _each_reading(plate):
         where = f"Field {number}: " if len(plate.fields[place.channel]) > 1 else ""
         for finding in reading.findings:
             yield (*place, Finding(finding.check, finding.level, where + finding.message))
 
 
-def _map_findings(plate: MeasuredPlate) -> Iterator[tuple[str, int | None, str, Finding]]:
+def _map_findings(plate: MeasuredPlate) -> Iterator[PlacedFinding]:
     if plate.layout is None:
         return
     for well in set(plate.layout) - set(plate.wells):
-        yield (
-            well,
-            None,
-            "",
-            Finding("not_imaged", "warning", "The well is in the plate map but has no images."),
-        )
+        message = "The well is in the plate map but has no images."
+        yield well, None, "", Finding("not_imaged", "warning", message)
     for well in set(plate.wells) - set(plate.layout):
         message = "The well has images but is not in the plate map, so it is in no curve."
         yield well, None, "", Finding("not_mapped", "warning", message)
 
 
-def _gaps(
-    plate: MeasuredPlate, place: Place, analysis: str
-) -> Iterator[tuple[str, int | None, str, Finding]]:
+def _gaps(plate: MeasuredPlate, place: Place, analysis: str) -> Iterator[PlacedFinding]:
     fields = plate.readings.get(analysis, {}).get(place)
     if not fields:
         message = "Other wells were imaged in this channel at this read, and this one was not."

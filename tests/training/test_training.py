@@ -2,6 +2,7 @@
 
 import csv
 import io
+import shutil
 from functools import partial
 
 import cv2
@@ -106,6 +107,21 @@ def test_fine_tuning_learns_a_users_way_of_marking(train_vessels, tmp_path):
     image, mask = (cv2.imread(name, cv2.IMREAD_GRAYSCALE) for name in ("4.png", "4_mask.png"))
     found = segment(image, pixel_size_um=5, diameter_um=25, model=str(tmp_path / new["model"]))
     assert (found.values > 0.5).sum() == pytest.approx((mask > 0).sum(), rel=0.2)
+
+
+def test_a_resumed_search_scores_each_new_network_and_starts_each_alike(train_vessels, tmp_path):
+    shutil.copy(RESOURCES / "vessels.keras", tmp_path / "own-checkpoint-1.keras")
+    shipped, learnt, idle = train_vessels(
+        "--start own-checkpoint-1.keras --out own.onnx --steps 30 --learning-rate 0.003 1e-7"
+    )
+    assert float(learnt["dice"]) > float(shipped["dice"]) + 0.1
+    assert float(idle["dice"]) < float(learnt["dice"]) - 0.1
+
+
+def test_a_damaged_keras_file_is_explained(tmp_path):
+    (tmp_path / "cut.keras").write_bytes((RESOURCES / "vessels.keras").read_bytes()[:1000])
+    with pytest.raises(UserError, match="not a Keras model"):
+        load_network(tmp_path / "cut.keras")
 
 
 def test_a_search_keeps_the_best_network(train_vessels):

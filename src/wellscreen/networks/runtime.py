@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -22,15 +23,19 @@ _WRONG_MODEL = (
 )
 
 
-@cache
 def load_network(path: Path, device: Device = "cpu") -> Network:
+    """Read once for each process, and again if the file has been written over."""
     if not path.is_file():
         raise UserError(f"The model file '{path}' does not exist.")
-    if path.suffix == ".onnx":
-        return _load_onnx(path, device)
-    if path.suffix == ".keras":
-        return _load_keras(path, device)
-    raise UserError(f"The model '{path}' must be an .onnx or a .keras file.")
+    if path.suffix not in (".onnx", ".keras"):
+        raise UserError(f"The model '{path}' must be an .onnx or a .keras file.")
+    status = path.stat()
+    return _load(path, device, version=(status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@cache
+def _load(path: Path, device: Device, version: tuple[int, ...]) -> Network:
+    return _load_onnx(path, device) if path.suffix == ".onnx" else _load_keras(path, device)
 
 
 def _load_onnx(path: Path, device: Device) -> Network:
@@ -49,8 +54,13 @@ def _load_onnx(path: Path, device: Device) -> Network:
     failures = onnxruntime.capi.onnxruntime_pybind11_state
     try:
         session = onnxruntime.InferenceSession(path, options, providers=[provider])
-    except (failures.InvalidProtobuf, failures.InvalidGraph, failures.InvalidArgument) as error:
-        raise UserError(f"The model '{path}' is not a valid ONNX file: {error}") from error
+    except (
+        failures.Fail,
+        failures.InvalidProtobuf,
+        failures.InvalidGraph,
+        failures.InvalidArgument,
+    ) as error:
+        raise UserError(f"ONNX Runtime can't load the model '{path}': {error}") from error
     # ONNX Runtime falls back to the CPU by itself when CUDA won't start.
     if provider not in session.get_providers():
         raise no_gpu
@@ -65,9 +75,17 @@ def _load_onnx(path: Path, device: Device) -> Network:
     return predict
 
 
+def read_keras(path: Path) -> Any:
+    import keras
+
+    try:
+        return keras.saving.load_model(path, compile=False)
+    except ValueError as error:
+        raise UserError(f"'{path}' is not a Keras model: {error}") from error
+
+
 def _load_keras(path: Path, device: Device) -> Network:
     try:
-        import keras
         import tensorflow
     except ImportError as error:
         raise UserError(
@@ -78,7 +96,7 @@ def _load_keras(path: Path, device: Device) -> Network:
         raise UserError(_NO_GPU.format(runtime="TensorFlow", needs="tensorflow[and-cuda]"))
     place = f"/{device.upper()}:0"
     with tensorflow.device(place):
-        model = keras.saving.load_model(path, compile=False)
+        model = read_keras(path)
 
     def predict(*batches: np.ndarray) -> np.ndarray:
         try:

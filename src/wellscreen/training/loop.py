@@ -18,6 +18,7 @@ import tensorflow
 
 from wellscreen.errors import UserError
 from wellscreen.files import replacing
+from wellscreen.networks.runtime import read_keras
 from wellscreen.schema import Device
 
 
@@ -107,12 +108,17 @@ def _mean_loss(
     return float(np.mean(losses))
 
 
+def copy_of(model: keras.Model) -> keras.Model:
+    """The same layers and weights, with no loss function and no optimiser."""
+    copy = type(model).from_config(model.get_config())
+    copy.set_weights(model.get_weights())
+    return copy
+
+
 def _save_keras(model: keras.Model, path: Path) -> None:
-    # A copy has no loss function, and no optimiser, whose state would triple the file.
-    plain = type(model).from_config(model.get_config())
-    plain.set_weights(model.get_weights())
     with replacing(path) as partial:
-        plain.save(partial)
+        # An optimiser's state would triple the file.
+        copy_of(model).save(partial)
 
 
 def load(path: Path) -> keras.Model:
@@ -120,10 +126,7 @@ def load(path: Path) -> keras.Model:
     source = path.with_suffix(".keras")
     if not source.is_file():
         raise UserError(f"To train further from '{path}', its Keras file '{source}' must exist.")
-    try:
-        return keras.saving.load_model(source, compile=False)
-    except ValueError as error:
-        raise UserError(f"'{source}' is not a Keras model: {error}") from error
+    return read_keras(source)
 
 
 def save(model: keras.Model, path: Path) -> None:

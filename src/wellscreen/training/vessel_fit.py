@@ -22,19 +22,14 @@ _FEW_PIXELS = 100
 
 @dataclass(frozen=True)
 class Recipe:
-    # The model to fine-tune. Without one, the next four fields shape a new network.
-    start: Path | None
+    # All but the learning rate shape a new network, and are unused in fine-tuning.
     width: int
     max_width: int
     depth: int
     separable: bool
     learning_rate: float
 
-    def model(self) -> keras.Model:
-        if self.start:
-            model = loop.load(self.start)
-            vessel_network(str(self.start.with_suffix(".keras")))
-            return model
+    def new_model(self) -> keras.Model:
         return build_unet(
             width=self.width,
             max_width=self.max_width,
@@ -52,26 +47,39 @@ def _loss(truth: Any, found: Any) -> Any:
 
 
 def train_best(
-    recipes: Sequence[Recipe], course: Course, *, steps: int, out: Path, seed: int, device: Device
+    recipes: Sequence[Recipe],
+    course: Course,
+    *,
+    start: Path | None,
+    steps: int,
+    out: Path,
+    seed: int,
+    device: Device,
 ) -> list[dict[str, Any]]:
     """Save the network with the highest held-back Dice. Gives a row for each, and for the shipped one."""
     loop.begin(seed=seed, device=device)
+    base = None
+    if start:
+        # Read once, since it may be `out` or a checkpoint, which are written over below.
+        base = loop.load(start)
+        vessel_network(str(start.with_suffix(".keras")))
 
     def row(name: str, model: Path, recipe: Recipe | None = None) -> dict[str, Any]:
         return {
             "model": name,
-            "width": recipe.width if recipe and not recipe.start else None,
+            "width": recipe.width if recipe and not start else None,
             "learning_rate": recipe.learning_rate if recipe else None,
             "held_back_images": len(course.held_back),
             "dice": dice(course.held_back, diameter_um=course.diameter_um, model=str(model)),
         }
 
-    shipped = [row("shipped", SHIPPED_MODEL)] if SHIPPED_MODEL.exists() else []
+    shipped = row("shipped", SHIPPED_MODEL)
     rows: list[dict[str, Any]] = []
     for index, recipe in enumerate(recipes, 1):
         print(f"Training network {index} of {len(recipes)}.", file=sys.stderr, flush=True)
         keras.utils.set_random_seed(seed)
-        model, checkpoint = recipe.model(), out.with_name(f"{out.stem}-checkpoint-{index}.keras")
+        model = recipe.new_model() if base is None else loop.copy_of(base)
+        checkpoint = out.with_name(f"{out.stem}-checkpoint-{index}.keras")
         loop.train(
             model,
             course.batches(),
@@ -88,6 +96,6 @@ def train_best(
             loop.save(model, out)
         checkpoint.unlink()
     best["model"] = str(out)
-    if shipped and best["dice"] < shipped[0]["dice"]:
+    if best["dice"] < shipped["dice"]:
         print("The shipped model scores higher on the held-back images than the new one.", file=sys.stderr)
-    return shipped + rows
+    return [shipped, *rows]

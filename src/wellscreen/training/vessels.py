@@ -95,13 +95,19 @@ def run(arguments: argparse.Namespace) -> None:
     default_rates = _GRID_RATES if arguments.grid_search else [_FINE_TUNING_RATE if start else _NEW_RATE]
     depth = arguments.depth or SHIPPED_DEPTH
     recipes = [
-        Recipe(start, width, arguments.max_width or 4 * width, depth, arguments.separable, rate)
+        Recipe(width, arguments.max_width or 4 * width, depth, arguments.separable, rate)
         for width in widths
         for rate in arguments.learning_rate or default_rates
     ]
     steps = arguments.steps or (_LABELLED_STEPS if arguments.images else SHIPPED_STEPS)
     rows = train_best(
-        recipes, course, steps=steps, out=arguments.out, seed=arguments.seed, device=arguments.device
+        recipes,
+        course,
+        start=start,
+        steps=steps,
+        out=arguments.out,
+        seed=arguments.seed,
+        device=arguments.device,
     )
     sys.stdout.write(csv_text(pd.DataFrame(rows, dtype=object)))
     print(f"To use it, set 'vessels.model' to {arguments.out.with_suffix('.onnx')}", file=sys.stderr)

@@ -16,6 +16,7 @@ from wellscreen.measure.vessels import network_reading
 from wellscreen.projection.methods import project
 from wellscreen.readings import Reading
 from wellscreen.simulate.shapes import COUNTS, FLAT_SHAPES, SOLID_SHAPES
+from wellscreen.training.labels import read_pairs
 from wellscreen.vessels.analysis import analyse_vessels
 from wellscreen.vessels.network import trace_network
 from wellscreen.vessels.plate import barcode_distances
@@ -79,6 +80,14 @@ def real_wells() -> None:
     reads = [read(f"regressing-well/C7_{time:03}.png") for time in (1, 4, 7, 10)]
     lengths = ", ".join(f"{length_mm(image, 4.3):.1f}" for image in reads)
     figure("regressing well, mm", lengths, "falls each time", real=True)
+
+
+def real_stacks() -> None:
+    options = {"pixel_size_um": 0.994, "z_step_um": 5, "settings": VesselSettings(6, dimensions=3)}
+    for pair in read_pairs(IMAGES / "vesselnn/images", IMAGES / "vesselnn/masks"):
+        found, marked = analyse_vessels(pair.planes, **options), trace_network(pair.mask, **options)
+        ratio = found.metrics["total_length_um"] / marked.metrics["total_length_um"]
+        figure(f"{pair.path.stem} in 3D, length over that of its own mask", ratio, real=True)
 
 
 def no_vessels() -> None:
@@ -152,5 +161,6 @@ if __name__ == "__main__":
     shapes(UNET)
     shapes(SATO)
     real_wells()
+    real_stacks()
     no_vessels()
     cost()

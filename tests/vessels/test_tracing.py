@@ -238,6 +238,15 @@ def test_any_landscape_gives_a_consistent_graph(seed, shape):
     assert -0.1 < uncovered <= (2 * metrics["loop_count"] + metrics["end_point_count"]) * (widest + 5) + 0.1
 
 
+@settings(max_examples=60)
+@given(st.integers(0, 10**6), SHAPES, st.floats(0.5, 4))
+def test_a_mask_of_any_size_has_no_more_pieces_than_its_graph(seed, shape, zoom):
+    network = trace(blobs(seed, shape), z_step_um=8, diameter_um=10)
+    mask = network.mask([round(zoom * side) + 1 for side in shape])
+    pieces, traced = ndimage.label(mask, np.ones((3,) * mask.ndim))[1], network.metrics["component_count"]
+    assert min(traced, 1) <= pieces <= traced
+
+
 def test_the_real_wells_mask_has_its_published_length():
     mask = cv2.imread(str(shared_data("images/gel-vessels/masks/well.png")), cv2.IMREAD_GRAYSCALE)
     length = trace_network(mask, pixel_size_um=2.36).metrics["total_length_um"]

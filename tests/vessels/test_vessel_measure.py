@@ -17,6 +17,7 @@ from wellscreen.measure.vessels import measure
 from wellscreen.simulate.shapes import COUNTS, FLAT_SHAPES, SOLID_SHAPES
 from wellscreen.vessels.analysis import analyse_vessels
 from wellscreen.vessels.metrics import METRICS
+from wellscreen.vessels.network import trace_network
 from wellscreen.vessels.settings import VesselSettings
 
 METHODS = pytest.mark.parametrize("method", ["unet", "sato"])
@@ -61,6 +62,13 @@ def test_a_wide_vessel_has_one_centreline(measured, method):
     image = FLAT_SHAPES["line"].turned(30).photograph(spacing_um=(2.5, 2.5), diameter_um=55)
     metrics = measured(image, method=method).metrics
     assert tuple(metrics[name] for name in COUNTS) == FLAT_SHAPES["line"].counts
+
+
+def test_a_wide_upright_vessel_is_not_taken_for_haze(measured):
+    tripod = SOLID_SHAPES["tripod"]
+    shape = replace(tripod, centrelines=tuple(1.6 * line for line in tripod.centrelines))
+    stack = shape.photograph(spacing_um=(25, 5, 5), diameter_um=160)
+    assert_is(shape, measured(stack, pixel_size_um=5, z_step_um=25, dimensions=3).metrics)
 
 
 @METHODS
@@ -121,6 +129,12 @@ def test_3d_needs_a_stack_and_its_step(measured, method):
         measured(np.zeros((3, 40, 40), np.uint8), dimensions=3, method=method)
 
 
+@METHODS
+def test_vessels_narrower_than_a_pixel_are_refused(measured, method):
+    with pytest.raises(UserError, match="can't be seen"):
+        measured(np.zeros((40, 40), np.uint8), pixel_size_um=2500, method=method)
+
+
 def test_planes_too_far_apart_for_3d_get_a_warning(measured):
     reading = measured(np.zeros((3, 40, 40), np.uint8), z_step_um=100, dimensions=3)
     assert [finding.check for finding in reading.findings] == ["vessel_z_step"]
@@ -143,6 +157,15 @@ def test_a_real_wells_length_is_right_however_it_was_imaged():
     assert real_length_um(well.T // 2, 2.36) == pytest.approx(length, rel=0.05)
     binned = cv2.resize(well, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     assert real_length_um(binned, 4.72) == pytest.approx(length, rel=0.05)
+
+
+def test_haze_adds_less_than_half_to_the_length_of_a_real_stacks_mask():
+    folder = shared_data("images/vesselnn")
+    options = {"pixel_size_um": 0.994, "z_step_um": 5, "settings": VesselSettings(6, dimensions=3)}
+    for name in ("burgess2014_bbbDisruption.tif", "burgess2014_noisySparseVessels.tif"):
+        found = analyse_vessels(tifffile.imread(folder / "images" / name), **options).metrics
+        marked = trace_network(tifffile.imread(folder / "masks" / name), **options).metrics
+        assert found["total_length_um"] == pytest.approx(marked["total_length_um"], rel=0.5)
 
 
 def test_a_real_regressing_network_gets_shorter():

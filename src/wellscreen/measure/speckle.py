@@ -46,7 +46,6 @@ def measure(sample: Sample, settings: SpeckleSettings) -> Reading:
         }
         reading.tables = {}
     if sample.wants_files:
-        reading.files["mask.png"] = pictures.mask_png(perfusion.vessels)
         images = {
             "contrast": (perfusion.contrast, "Speckle contrast"),
             "depth": (perfusion.depth_um, "Depth (micrometres)"),

@@ -59,19 +59,19 @@ def network_reading(network: Network, image: np.ndarray, *, wants_files: bool) -
         message = "None of this image lies inside the well, so it has no vessel density."
         reading.findings.append(Finding("outside_well", "warning", message))
     if wants_files:
+        mask = network.mask(image.shape)
         reading.files = {
-            "overlay.jpg": pictures.jpeg(export.overlay(network, image)),
+            "overlay.jpg": pictures.jpeg(export.overlay(network, image, mask)),
             "barcode.jpg": pictures.jpeg(export.barcode_picture(network)),
             "graph.graphml": export.graphml(network),
-            **_mask_file(network, image.shape),
+            **_mask_file(network, mask),
         }
     return reading
 
 
-def _mask_file(network: Network, shape: tuple[int, ...]) -> dict[str, bytes]:
-    mask = network.mask(shape)
+def _mask_file(network: Network, mask: np.ndarray) -> dict[str, bytes]:
     if mask.ndim == 2:
         return {"mask.png": pictures.mask_png(mask)}
-    pixel_size_um = float(network.spacing_um[-1] * network.cleaned.shape[-1] / shape[-1])
+    pixel_size_um = float(network.spacing_um[-1] * network.cleaned.shape[-1] / mask.shape[-1])
     z_step_um = float(network.spacing_um[0])
     return {"mask.tif": tiff_bytes(mask * np.uint8(255), pixel_size_um=pixel_size_um, z_step_um=z_step_um)}

@@ -15,7 +15,6 @@ from wellscreen.speckle.pieces import LINKED, credible
 from wellscreen.speckle.settings import SpeckleSettings
 from wellscreen.speckle.survey import Survey
 from wellscreen.vessels.network import Network, trace_network
-from wellscreen.vessels.regions import HALF, regions_holding
 from wellscreen.vessels.settings import VesselSettings
 
 _DEFAULTS = SpeckleSettings()
@@ -74,7 +73,7 @@ def analyse_speckle(
         bridge_probability=LINKED,
     )
     network = trace_network(probability, pixel_size_um=cell_um, settings=tracing, inside=survey.usable)
-    vessels = _unbroken_mask(network, contrast.shape)
+    vessels = network.mask(contrast.shape)
     if depth_um is not None:
         depth_um = np.where(vessels, enlarge(depth_um, vessels.shape), np.nan)
     metrics = {
@@ -99,15 +98,6 @@ def _by_network(
         depth_um = depth_from(output, output >= model.card.threshold)
     usable = reduce(survey.usable, CELL_PX * survey.binning) >= 0.5
     return credible(probability, features=survey.features, usable=usable), depth_um
-
-
-def _unbroken_mask(network: Network, shape: tuple[int, ...]) -> np.ndarray:
-    """The network's mask, enlarged so that it neither parts at bridges nor sheds dots."""
-    centreline = np.zeros_like(network.cleaned)
-    paths = [np.rint(path / network.spacing_um)[:, ::-1] for *_, path in network.graph.edges(data="path")]
-    cv2.polylines(centreline, [path.astype(np.int32) for path in paths], False, 255, 1, cv2.LINE_4)
-    smooth = np.maximum(cv2.GaussianBlur(network.cleaned, (3, 3), 0.5), centreline)
-    return regions_holding(enlarge(smooth, shape) >= HALF, enlarge(centreline, shape) >= HALF)
 
 
 def _flow(contrast: np.ndarray, vessels: np.ndarray, window: int) -> dict[str, float | None]:

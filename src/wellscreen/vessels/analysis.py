@@ -6,6 +6,7 @@ from itertools import chain, islice
 import numpy as np
 
 from wellscreen.errors import ImageError, UserError
+from wellscreen.projection.methods import project
 from wellscreen.schema import Device
 from wellscreen.vessels.network import Network, trace_network
 from wellscreen.vessels.sato import segment_by_sato
@@ -85,8 +86,6 @@ def _segment(
     if isinstance(planes, np.ndarray) and len(planes) == 1:
         image = planes[0]
     else:
-        from wellscreen.projection.methods import project
-
         image = project(planes, pixel_size_um=pixel_size_um)
     return segment(
         image,

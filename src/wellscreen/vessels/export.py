@@ -18,15 +18,13 @@ _INK = (40, 40, 40)
 _BAR = (178, 114, 0)
 
 
-def overlay(network: Network, image: np.ndarray) -> np.ndarray:
+def overlay(network: Network, image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """The mask's edge in blue, centrelines in orange, junctions in yellow and end points in purple."""
     picture = pictures.backdrop(image)
-    from_above = planes_of(network.mask(picture.shape[:2])).max(axis=0)
-    pictures.draw_edges(picture, from_above, pictures.SKY_BLUE)
-    zoom = np.divide(picture.shape[:2], planes_of(network.cleaned).shape[1:])
+    pictures.draw_edges(picture, planes_of(mask).max(axis=0), pictures.SKY_BLUE)
 
     def place(points: np.ndarray) -> np.ndarray:
-        pixels = (points[..., -2:] / network.spacing_um[-1] + 0.5) * zoom - 0.5
+        pixels = network.in_pixels(points, picture.shape[:2])[..., -2:]
         return np.rint(pixels[..., ::-1] * 2**_FRACTION_BITS).astype(np.int32)
 
     paths = [place(path) for *_, path in network.graph.edges(data="path")]
@@ -57,9 +55,8 @@ def barcode_picture(network: Network) -> np.ndarray:
     pitch = min(12.0, (bottom - _MARGIN_PX) / max(len(network.bars), 1))
     for rank, bar in enumerate(network.bars):
         top = round(_MARGIN_PX - 5 + rank * pitch)
-        picture[top : top + max(1, int(0.7 * pitch)), column(-bar.death_um) : column(-bar.birth_um) + 1] = (
-            _BAR
-        )
+        columns = slice(column(-bar.death_um), column(-bar.birth_um) + 1)
+        picture[top : top + max(1, int(0.7 * pitch)), columns] = _BAR
 
     picture[bottom, _MARGIN_PX : right + 1] = _INK
     decade = 10 ** np.floor(np.log10(reach / 8))

@@ -37,7 +37,19 @@ class Network:
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
         """The traced vessels, with the rows and columns of any image of the same view."""
         planes = [regions.resize(plane, shape) >= HALF for plane in regions.planes_of(self.cleaned)]
-        return np.stack(planes) if self.cleaned.ndim == 3 else planes[0]
+        mask = np.stack(planes) if self.cleaned.ndim == 3 else planes[0]
+        paths = [self.in_pixels(path, shape) for *_, path in self.graph.edges(data="path")]
+        if not paths:
+            return mask
+        # Resizing breaks thin necks and sheds dots. The centrelines mend the one and tell the other.
+        centrelines = regions.pixels_along(paths, mask.shape)
+        mask[centrelines] = True
+        return regions.regions_holding(mask, centrelines)
+
+    def in_pixels(self, points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """Points as fractional indices into any image of the same view."""
+        zoom = np.divide((*self.cleaned.shape[:-2], *shape[-2:]), self.cleaned.shape)
+        return (points / self.spacing_um + 0.5) * zoom - 0.5
 
     @property
     def branches(self) -> dict[str, list[float]]:

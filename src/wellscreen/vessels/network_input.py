@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from wellscreen.errors import UserError
+from wellscreen.projection.grids import filled
 
 DIAMETER_PX = 5.0
 CHANNELS = 6
@@ -14,21 +15,23 @@ STRIDE_PX = 32
 _BACKGROUND = np.ones((11, 11), np.uint8)
 
 
-def resample(planes: Iterable[np.ndarray], *, pixel_size_um: float, diameter_um: float) -> np.ndarray:
-    """Planes (plane, row, column) as float32, in which a typical vessel is `DIAMETER_PX` wide."""
+def check_scale(*, pixel_size_um: float, diameter_um: float) -> None:
     if diameter_um < pixel_size_um:
         raise UserError(
             f"Vessels {diameter_um:g} µm wide can't be seen in pixels of {pixel_size_um:g} µm. "
             "Check 'vessels.diameter_um' and 'pixel_size_um'."
         )
+
+
+def resample(planes: Iterable[np.ndarray], *, pixel_size_um: float, diameter_um: float) -> np.ndarray:
+    """Planes (plane, row, column) as float32, in which a typical vessel is `DIAMETER_PX` wide."""
+    check_scale(pixel_size_um=pixel_size_um, diameter_um=diameter_um)
     factor = pixel_size_um * DIAMETER_PX / diameter_um
     return np.stack([_zoom(plane, factor) for plane in planes])
 
 
 def _zoom(plane: np.ndarray, factor: float) -> np.ndarray:
-    values = plane.astype(np.float32)
-    if plane.dtype.kind == "f" and not (known := np.isfinite(values)).all():
-        values[~known] = np.median(values[known]) if known.any() else 0
+    values = filled(plane).astype(np.float32, copy=False)
     size = [max(1, round(side * factor)) for side in plane.shape[::-1]]
     return cv2.resize(values, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR)
 

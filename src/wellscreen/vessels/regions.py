@@ -28,8 +28,19 @@ def regions_holding(mask: np.ndarray, seeds: tuple[np.ndarray, ...] | np.ndarray
     labels, count = label(mask, diagonal=True)
     is_held = np.zeros(count, bool)
     is_held[labels[seeds]] = True
-    is_held[0] = False
-    return is_held[labels]
+    held = mask.copy()
+    held[mask] = is_held[labels[mask]]
+    return held
+
+
+def pixels_along(paths: list[np.ndarray], shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    """Indexes an unbroken line of pixels along each (n, axes) path of fractional indices."""
+    starts, ends = (np.concatenate([path[part] for path in paths]) for part in (np.s_[:-1], np.s_[1:]))
+    counts = 2 + np.abs(ends - starts).max(axis=1).astype(int)
+    step = np.repeat(np.arange(len(counts)), counts)
+    share = ((np.arange(len(step)) - (counts.cumsum() - counts)[step]) / (counts[step] - 1))[:, None]
+    points = starts[step] * (1 - share) + ends[step] * share
+    return tuple(np.rint(points).astype(int).clip(0, np.array(shape) - 1).T)
 
 
 def holes(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

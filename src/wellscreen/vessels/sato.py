@@ -7,6 +7,7 @@ import numpy as np
 
 from wellscreen.projection.grids import filled
 from wellscreen.vessels import regions
+from wellscreen.vessels.network_input import check_scale
 from wellscreen.vessels.segmentation import Probability
 
 _DIAMETER_PX = 6.0
@@ -29,6 +30,7 @@ def segment_by_sato(
     planes: Iterable[np.ndarray], *, pixel_size_um: float, diameter_um: float, keep_planes: bool = False
 ) -> Probability:
     """The vessels of a stack seen from above, or with `keep_planes` those of each plane."""
+    check_scale(pixel_size_um=pixel_size_um, diameter_um=diameter_um)
     zoom = min(pixel_size_um * _DIAMETER_PX / diameter_um, 2.0)
     # Each plane's vesselness and brightness, or their maxima over the planes.
     layers: list[np.ndarray] = []

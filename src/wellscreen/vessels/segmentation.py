@@ -31,6 +31,7 @@ SHIPPED_MODEL = RESOURCES / "vessels.onnx"
 # How many times smaller than the working resolution.
 _SECOND_LOOK, _COARSE_LOOK = 1.3, 3
 _SQUARE, _FILL = np.ones((5, 5), np.uint8), np.ones((9, 9), np.uint8)
+_BROAD = np.ones((round(3 * DIAMETER_PX),) * 2, np.uint8)
 _POSSIBLE, _CERTAIN, _CERTAIN_UPRIGHT = 0.3, 0.85, 0.4
 
 
@@ -151,7 +152,7 @@ def _in_sections(network: Network, planes: np.ndarray, reach: int) -> np.ndarray
     normalise(planes)
     narrow = np.empty_like(planes)
     for index in range(len(planes)):
-        narrow[index] = _run(network, planes, index, reach)
+        narrow[index] = _without_haze(_run(network, planes, index, reach))
     coarse = _zoomed_out(planes, _COARSE_LOOK)
     for index, plane in enumerate(planes):
         # An upright vessel is a doubtful dot in each plane, but a cell would not last through three.
@@ -160,6 +161,12 @@ def _in_sections(network: Network, planes: np.ndarray, reach: int) -> np.ndarray
         wide = cv2.morphologyEx(_run(network, coarse, index, reach), cv2.MORPH_OPEN, _SQUARE)
         plane[:] = np.maximum.reduce([narrow[index], upright, cv2.resize(wide, plane.shape[::-1])])
     return planes
+
+
+def _without_haze(values: np.ndarray) -> np.ndarray:
+    """Take away a broad, doubtful floor, whose ripples would pass for vessels. A wide vessel's is sure."""
+    floor = cv2.morphologyEx(values, cv2.MORPH_OPEN, _BROAD)
+    return values - floor * (floor < 0.5)
 
 
 def _zoomed_out(planes: np.ndarray, times: float) -> np.ndarray:

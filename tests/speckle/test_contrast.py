@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies
 
-from wellscreen.errors import ImageError
+from wellscreen.errors import ImageError, UserError
 from wellscreen.speckle import contrast as module
 from wellscreen.speckle.contrast import flow_index, speckle_contrast
 
@@ -119,6 +119,21 @@ def test_constant_frames_have_no_contrast_and_black_ones_none_to_give(method):
 def test_temporal_contrast_refuses_too_few_frames():
     with pytest.raises(ImageError, match=r"at least 15 frames, and this stack has 1\."):
         speckle_contrast(np.ones((8, 8), np.uint8), method="temporal")
+
+
+@pytest.mark.parametrize("mistake", [{"method": "spacial"}, {"window": 4}, {"window": 1}])
+def test_an_unknown_method_or_an_impossible_window_is_refused(mistake):
+    with pytest.raises(UserError):
+        speckle_contrast(np.ones((8, 8)), **mistake)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_window_with_a_missing_pixel_has_no_contrast(method):
+    frames = np.random.default_rng(0).exponential(size=(15, 12, 12))
+    frames[3, 6, 6] = np.nan
+    expected = np.zeros((12, 12), bool)
+    expected[np.s_[6, 6] if method == "temporal" else np.s_[4:9, 4:9]] = True
+    np.testing.assert_array_equal(np.isnan(speckle_contrast(frames, method=method)), expected)
 
 
 def test_flow_index_is_the_inverse_square():

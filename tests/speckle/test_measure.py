@@ -151,6 +151,12 @@ def test_dark_and_saturated_parts_are_masked_reported_and_not_vessels(read, valu
     assert reading.metrics["tissue_contrast"] == pytest.approx(0.5, rel=0.06)
 
 
+def test_scattered_missing_pixels_do_not_slow_the_flow():
+    frame = np.where(np.random.default_rng(0).random(TEE.shape) < 0.01, np.nan, tee())
+    holed, whole = (analyse_speckle(image, pixel_size_um=1).metrics for image in (frame, tee()))
+    assert holed["vessel_flow_index"] == pytest.approx(whole["vessel_flow_index"], rel=0.02)
+
+
 def test_clipping_of_a_12_bit_camera_is_seen_in_a_16_bit_file(read):
     assert checks(read(np.minimum(tee(), 4095)))["saturation"] == "warning"
 
@@ -209,6 +215,12 @@ def test_fields_pool_by_the_area_that_each_metric_was_measured_on():
     ]
     pooled = {metric.name: metric.pool(metric.name, fields) for metric in METRICS}
     assert (pooled["vessel_contrast"], pooled["tissue_contrast"]) == pytest.approx((0.5, 0.3))
+
+
+def test_a_dark_field_counts_in_full_towards_its_wells_dark_share():
+    fields = [Reading({"searched_area_mm2": 1 - share, "dark_pct": 100 * share}) for share in (0, 0.8)]
+    [metric] = (metric for metric in METRICS if metric.name == "dark_pct")
+    assert metric.pool("dark_pct", fields) == pytest.approx(40)
 
 
 def test_command_writes_the_temporal_contrast_of_a_real_series(tmp_path):

@@ -12,8 +12,9 @@ import cv2
 import numpy as np
 
 from wellscreen.errors import ImageError
+from wellscreen.schema import parse
 from wellscreen.speckle.clusters import kmeans_cuts
-from wellscreen.speckle.settings import Contrast
+from wellscreen.speckle.settings import Contrast, SpeckleSettings
 
 FEWEST_TEMPORAL_FRAMES = 15
 ADAPTIVE_GROUPS = 3
@@ -28,9 +29,28 @@ def speckle_contrast(
     """The contrast of one raw frame (row, column) or of a series, as one float32 image of the same size.
 
     `spatial` and `directional` are computed for each frame and averaged; the others pool the samples of
-    all frames. Frames are read once, one at a time. Where the mean is not positive the result is NaN.
+    all frames. Frames are read once, one at a time. The result is NaN where the mean is not positive, and
+    where a pixel of the window is not a number in some frame.
     """
-    series = map(_for_opencv, as_series(frames))
+    parse(SpeckleSettings, {"contrast": method, "window": window}, "speckle")
+    missing: np.ndarray | bool = False
+
+    def for_opencv(frame: np.ndarray) -> np.ndarray:
+        """A type that OpenCV sums, and no NaN, which its running sums would carry along a whole row."""
+        nonlocal missing
+        if frame.dtype.char in "BH":
+            return frame
+        known = np.isfinite(frame)
+        missing = missing | ~known
+        return np.where(known, frame, 0).astype(np.float64)
+
+    contrast = _contrast(map(for_opencv, as_series(frames)), method, window)
+    if np.any(missing):
+        contrast[_box(np.asarray(missing, np.uint8), 1 if method == "temporal" else window) > 0] = np.nan
+    return contrast
+
+
+def _contrast(series: Iterable[np.ndarray], method: Contrast, window: int) -> np.ndarray:
     if method in ("spatial", "directional"):
         of_frame = partial(_spatial if method == "spatial" else _directional, window=window)
         return _average(_in_strips(of_frame, window, frame) for frame in series)
@@ -59,14 +79,6 @@ def flow_index(contrast: np.ndarray) -> np.ndarray:
 
 def as_series(frames: np.ndarray | Iterable[np.ndarray]) -> Iterable[np.ndarray]:
     return [frames] if isinstance(frames, np.ndarray) and frames.ndim == 2 else frames
-
-
-def _for_opencv(frame: np.ndarray) -> np.ndarray:
-    """A type that OpenCV sums, and no NaN, which its running sums would carry along a whole row."""
-    if frame.dtype.char in "BH":
-        return frame
-    frame = frame.astype(np.float64, copy=False)
-    return frame if np.isfinite(frame).all() else np.nan_to_num(frame, posinf=0, neginf=0)
 
 
 def _average(images: Iterable[np.ndarray]) -> np.ndarray:

@@ -19,7 +19,7 @@ _LEAST_CONTRAST = 1e-3
 
 def speckle_binning(frame: np.ndarray) -> int:
     """The least binning at which a speckle is about three pixels wide or less."""
-    rows = np.nan_to_num(frame[:: max(1, len(frame) // 128)].astype(np.float32))
+    rows = frame[:: max(1, len(frame) // 128)].astype(np.float32)
 
     def change(lag: int) -> float:
         return float(np.abs(rows[:, lag:] - rows[:, :-lag]).mean())

@@ -5,8 +5,13 @@ from collections.abc import Sequence
 from wellscreen.readings import Metric, Reading, weighted_by
 from wellscreen.vessels.metrics import METRICS as NETWORK_METRICS
 
-_BY_AREA = weighted_by("searched_area_mm2")
 _IN_VESSELS = weighted_by("vessel_area_um2")
+
+
+def _by_field(name: str, readings: Sequence[Reading]) -> float | None:
+    """Fields count alike. Their searched areas are no weights here, as they lack what was left out."""
+    values = [value for reading in readings if (value := reading.metrics.get(name)) is not None]
+    return sum(values) / len(values) if values else None
 
 
 def _in_tissue(name: str, readings: Sequence[Reading]) -> float | None:
@@ -23,7 +28,7 @@ METRICS: tuple[Metric, ...] = (
     Metric("tissue_contrast", "ratio", "Mean speckle contrast K outside vessels.", _in_tissue),
     Metric("tissue_flow_index", "relative", "1/K² of the tissue's mean contrast.", _in_tissue),
     Metric("vessel_depth_um", "µm", "Mean depth of vessels, if 'speckle.model' gives depth.", _IN_VESSELS),
-    Metric("dark_pct", "%", "Share of the image that is left out as too dark.", _BY_AREA),
-    Metric("saturated_pct", "%", "Share of the image that is left out as saturated.", _BY_AREA),
+    Metric("dark_pct", "%", "Share of the image that is left out as too dark.", _by_field),
+    Metric("saturated_pct", "%", "Share of the image that is left out as saturated.", _by_field),
     *NETWORK_METRICS,
 )

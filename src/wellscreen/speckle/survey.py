@@ -46,17 +46,23 @@ class Survey:
         for raw in frames:
             if not self._count:
                 self._clipped, self._missing = np.zeros(raw.shape, np.float32), np.zeros(raw.shape, bool)
+            known = raw
             if raw.dtype.kind == "f":
                 self._missing |= ~np.isfinite(raw)
-                raw = np.where(self._missing, 0, raw)
-            self._count_clipped(raw)
-            frame = raw - np.float32(self._dark_level) if self._dark_level else raw
-            if not self._count:
-                self.binning = speckle_binning(frame)
+                known = np.where(self._missing, 0, raw)
+            self._count_clipped(known)
             if self._count < MOST_FRAMES_FOR_MASK:
-                self._binned.append(frame if self.binning == 1 else reduce(frame, self.binning))
+                self._keep(self._less_dark_level(known))
             self._count += 1
-            yield frame
+            yield self._less_dark_level(raw)
+
+    def _less_dark_level(self, raw: np.ndarray) -> np.ndarray:
+        return raw - np.float32(self._dark_level) if self._dark_level else raw
+
+    def _keep(self, frame: np.ndarray) -> None:
+        if not self._binned:
+            self.binning = speckle_binning(frame)
+        self._binned.append(frame if self.binning == 1 else reduce(frame, self.binning))
 
     def _count_clipped(self, raw: np.ndarray) -> None:
         highest = float(raw.max())
@@ -90,7 +96,7 @@ class Survey:
 
     @cached_property
     def dark(self) -> np.ndarray:
-        """Unlit or missing pixels, and those near enough to take the step at their edge for contrast."""
+        """Missing pixels, unlit ones, and those near enough to take the light's edge for contrast."""
         light = self._light - self.unlit_level
         unlit = light <= max(DARK_SHARE * np.percentile(light[::4, ::4], 95), 0)
         return self._widened(unlit, 2 * _NEIGHBOURHOOD[0] - 1) | self._missing

@@ -62,13 +62,14 @@ def listing(path: Path, *, skip: Iterable[Path]) -> str:
 
 
 def _lines(folder: str, visited: set[Path]) -> Iterator[str]:
+    """Like a scan, it passes over closed folders, and links that lead back up."""
     real = Path(folder).resolve()
-    if real in visited:
+    if real in visited or not os.access(folder, os.R_OK | os.X_OK):
         return
     visited.add(real)
     with os.scandir(folder) as entries:
         for entry in entries:
-            if entry.is_dir():
-                yield from _lines(entry.path, visited)
-            else:
+            if not entry.is_dir():
                 yield f"{entry.path} {_signature(entry.path)}"
+            elif not (entry.is_symlink() and real.is_relative_to(Path(entry.path).resolve())):
+                yield from _lines(entry.path, visited)

@@ -67,6 +67,22 @@ def simulated_wells():
     figure(f"plane accuracy in %, {len(right)} planes", 100 * np.mean(right), "at least 98", real=False)
 
 
+def crowded_wells():
+    rng = np.random.default_rng(2025)
+    for coverages_pct in ((20, 35, 50), (80, 95)):
+        errors = []
+        for coverage_pct, share, reach_um in itertools.product(coverages_pct, (0.3, 0.6, 0.9), (200, 700)):
+            well = Well(seed=int(rng.integers(2**32)), side_px=448, planes=16, headroom_um=150)
+            cancer = Cancer(coverage_pct, share, reach_um, cell_diameter_um=rng.uniform(14, 22))
+            stack, _, truth = simulate_cancer(well, cancer)
+            found = measure_invasion(
+                stack, pixel_size_um=well.pixel_size_um, z_step_um=well.z_step_um
+            ).metrics
+            errors.append([found[name] - truth[name] for name in ("invasion_depth_um", "invaded_fraction")])
+        what = f"{coverages_pct[0]} to {coverages_pct[-1]}% covered: largest errors of depth and fraction"
+        figure(what, "{:.0f} µm, {:.2f}".format(*np.abs(errors).max(axis=0)), real=False)
+
+
 def speed():
     well = standard_well(side_px=1992, planes=21)
     stack = simulate_cancer(well, Cancer()).stack
@@ -93,4 +109,5 @@ def speed():
 if __name__ == "__main__":
     real_stack()
     simulated_wells()
+    crowded_wells()
     speed()

@@ -40,6 +40,22 @@ def test_depth_is_within_half_a_plane_under_a_curved_surface(share, reach_um, z_
     assert checks(invasion) == lower_bounds(invasion) == []
 
 
+@pytest.mark.parametrize("count", [1200, 2500, 5000])
+def test_cells_that_touch_on_a_crowded_surface_still_count(count):
+    depths = spread_evenly(count, 0.3, 450)
+    brightness = 6000 * np.random.default_rng(1).lognormal(0, 0.4, count)
+    metrics = measure(invading(depths, brightness=brightness, seed=1)).metrics
+    assert metrics["invasion_depth_um"] == pytest.approx(np.percentile(depths, 95), abs=30)
+    assert metrics["invaded_fraction"] == pytest.approx(np.mean(depths > 60), abs=0.05)
+
+
+@pytest.mark.parametrize(("share", "expected"), [(0, []), (0.2, ["crowded_surface"])])
+def test_a_sheet_is_too_crowded_to_count_if_cells_have_left_it(share, expected):
+    well = Well(seed=3, side_px=256)
+    stack = simulate_cancer(well, Cancer(90, share)).stack
+    assert checks(measure(stack, well.z_step_um, well.pixel_size_um)) == expected
+
+
 def test_a_tenth_of_the_cells_marks_the_surface_over_a_sheet_of_invaders():
     invasion = measure(invading([0] * 25 + [300] * 225))
     assert depth(invasion) == pytest.approx(300, abs=20)

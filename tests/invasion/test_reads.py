@@ -97,7 +97,7 @@ def test_fields_pool_their_cells_not_their_percentiles():
     readings = [
         Reading(
             {"cell_count": len(depths), "invaded_fraction": np.mean(depths > 50)},
-            carry={DEPTH_COUNTS: depth_counts(depths.tolist())},
+            carry={DEPTH_COUNTS: depth_counts(depths.tolist(), [1] * len(depths))},
         )
         for depths in fields
     ]

@@ -27,6 +27,6 @@ def test_the_surface_is_found_among_invaders_and_debris(
     )
     z_um = np.where(rng.random(count) < afloat, surface_um + rng.uniform(100, 900, count), z_um)
     inside = np.zeros(count, bool)
-    cells = Cells(x_um, y_um, z_um, inside, inside, np.zeros(count))
+    cells = Cells(x_um, y_um, z_um, inside, inside, np.zeros(count), np.ones(count))
     fitted = fit_surface(cells, width_um=3000, height_um=2000, scatter_um=10)
     assert np.percentile(abs(fitted.z_um(x_um, y_um) - surface_um), 90) < 20

@@ -12,6 +12,9 @@ _FAINTEST_CELL = 0.04
 _HOT_PIXEL_BREADTH = 0.15
 # Where even the typical spot is this narrow, the well holds only specks.
 _SPECK_BREADTH = 0.47
+# How fast the chance of being told apart falls with the unrest around a spot. Fitted to simulated wells.
+_HIDING = 4.2
+_MOST_UNREST = 0.5
 
 
 class Cells(NamedTuple):
@@ -25,6 +28,8 @@ class Cells(NamedTuple):
     at_top: np.ndarray
     # How far noise may have moved `z_um`.
     z_error_um: np.ndarray
+    # How many cells it stands for: itself, and those nearby that can't be told apart.
+    weight: np.ndarray
 
 
 def locate_cells(spots: Spots, *, pixel_size_um: float, z_step_um: float) -> Cells:
@@ -38,6 +43,7 @@ def locate_cells(spots: Spots, *, pixel_size_um: float, z_step_um: float) -> Cel
         at_bottom=np.isnan(spots.below),
         at_top=np.isnan(spots.above),
         z_error_um=z_step_um * spots.noise / np.fmax(2 - spots.below - spots.above, spots.noise + 1e-9),
+        weight=_weights(spots),
     )
 
 
@@ -71,6 +77,19 @@ def _typical(strength: np.ndarray) -> float:
     ordered = np.minimum(ordered, ordered[max(len(ordered) - 3, 0)])
     total = ordered.cumsum(dtype=float)
     return float(ordered[np.searchsorted(total, total[-1] / 2)])
+
+
+def _weights(spots: Spots) -> np.ndarray:
+    """One over the chance that a cell there is told apart from its neighbours.
+
+    Without this a crowded surface is undercounted, and the few cells that left it count for too much.
+    """
+    if not len(spots.strength):
+        return np.empty(0)
+    # A faint spot is judged as a typical one would be, so that debris never counts for more than a cell.
+    unrest = spots.unrest * np.minimum(spots.strength / _typical(spots.strength), 1)
+    # A flat top is saturated, and its strength is no measure for the unrest.
+    return np.exp(_HIDING * np.minimum(unrest, _MOST_UNREST) * (spots.breadth < 1), dtype=float)
 
 
 def _planes_to_focus(spots: Spots) -> np.ndarray:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wellscreen.invasion.classifier import CUT_OFF
-from wellscreen.invasion.metrics import DEPTH_PERCENTILE
+from wellscreen.invasion.metrics import DEPTH_PERCENTILE, depth_percentile
 from wellscreen.invasion.reads import Baseline, Shift, follow_surface
 from wellscreen.invasion.settings import InvasionSettings
 from wellscreen.invasion.surface import Surface, fit_surface
@@ -41,18 +41,23 @@ class Invasion:
         return self.depths_um < -_AFLOAT * self.scatter_um
 
     @property
-    def counted_depths_um(self) -> np.ndarray:
-        return np.maximum(self.depths_um[~self.afloat], 0)
+    def counted(self) -> tuple[list[float], list[float]]:
+        """The depth in µm and the weight of each cell that the metrics count."""
+        if self.surface is None:
+            return [], []
+        kept = ~self.afloat
+        return np.maximum(self.depths_um[kept], 0).tolist(), self.survey.cells.weight[kept].tolist()
 
     @property
     def metrics(self) -> dict[str, float | None]:
-        depths, measured = self.counted_depths_um, self.surface is not None
+        depths, weights = self.counted
+        invaded = np.greater(depths, self.threshold_um)
         count = len(self.survey.cells.z_um) - int(self.afloat.sum())
         in_focus = np.flatnonzero(self.survey.probabilities[::-1] >= CUT_OFF)
         return {
-            "invasion_depth_um": float(np.percentile(depths, DEPTH_PERCENTILE)) if measured else None,
-            "invaded_fraction": float(np.mean(depths > self.threshold_um)) if measured else None,
-            "median_depth_um": float(np.median(depths)) if measured else None,
+            "invasion_depth_um": depth_percentile(depths, weights, DEPTH_PERCENTILE) if depths else None,
+            "invaded_fraction": float(np.average(invaded, weights=weights)) if depths else None,
+            "median_depth_um": depth_percentile(depths, weights, 50) if depths else None,
             "cell_count": count if len(self.survey.probabilities) >= FEWEST_PLANES else None,
             "deepest_plane_um": float(in_focus[-1] * self.survey.z_step_um) if len(in_focus) else None,
         }

@@ -1,7 +1,6 @@
 """The invasion metrics, and how the fields of a well are pooled."""
 
-import statistics
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from wellscreen.readings import Metric, Pooling, Reading, largest, summed, weighted_by
@@ -11,22 +10,33 @@ DEPTH_PERCENTILE = 95
 DEPTH_COUNTS = "depth_counts"
 
 
-def depth_counts(depths_um: Iterable[float]) -> dict[str, int]:
+def depth_counts(depths_um: Iterable[float], weights: Iterable[float]) -> dict[str, float]:
     """The number of cells at each whole µm: enough to pool percentiles, however many cells there are."""
-    return {str(depth): count for depth, count in sorted(Counter(map(round, depths_um)).items())}
+    counts: dict[int, float] = defaultdict(float)
+    for depth_um, weight in zip(depths_um, weights, strict=True):
+        counts[round(depth_um)] += weight
+    return {str(depth_um): round(count, 2) for depth_um, count in sorted(counts.items())}
+
+
+def depth_percentile(depths_um: Sequence[float], weights: Sequence[float], percent: int) -> float:
+    """The usual, interpolated percentile, as if each depth were repeated its weight (1 or more) of times."""
+    import numpy as np
+
+    order = np.argsort(depths_um)
+    counts = np.take(weights, order)
+    ends = counts.cumsum()
+    ranks = np.column_stack([ends - counts, ends - 1]).ravel()
+    return float(np.interp(percent / 100 * ranks[-1], ranks, np.take(depths_um, order).repeat(2)))
 
 
 def _pooled_percentile(percent: int) -> Pooling:
     def pool(name: str, readings: Sequence[Reading]) -> float | None:
-        depths = [
-            float(depth)
-            for reading in readings
-            for depth, count in reading.carry.get(DEPTH_COUNTS, {}).items()
-            for _ in range(count)
-        ]
-        if len(depths) < 2:
+        counts = [pair for reading in readings for pair in reading.carry.get(DEPTH_COUNTS, {}).items()]
+        if len(counts) < 2 or len(readings) < 2:
             return largest(name, readings)
-        return statistics.quantiles(depths, n=100, method="inclusive")[percent - 1]
+        return depth_percentile(
+            [float(depth) for depth, _ in counts], [count for _, count in counts], percent
+        )
 
     return pool
 

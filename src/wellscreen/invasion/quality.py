@@ -17,6 +17,8 @@ _BLURS_BELOW = 0.04
 # The share of the surface's cells in the top plane that shows a cut.
 _CUT_AT_TOP = 0.3
 _TOO_MANY_ABOVE = 0.07
+# From this weight of the surface's cells, the correction for crowding no longer keeps up.
+_CROWDED_WEIGHT = 2.8
 _MOST_DISAGREEMENT_UM = 200.0
 
 
@@ -59,6 +61,11 @@ def _doubts(invasion: Invasion) -> dict[str, str]:
         doubts["doubtful_surface"] = (
             f"{afloat / len(above):.0%} of the cells lie above the surface, and are left out. "
             "Look at the side view, and check first_plane."
+        )
+    if _is_crowded(invasion):
+        doubts["crowded_surface"] = (
+            "The surface's cells form a sheet and can't be counted, so invaded_fraction and the depth may "
+            "read high. Seed fewer cells, or stain their nuclei."
         )
     if _is_cut_at_bottom(invasion):
         doubts["stack_too_shallow"] = (
@@ -107,6 +114,12 @@ def _classifier_disagrees(survey: Survey) -> bool:
     return not len(by_network) or abs(by_network[0] - by_cells[0]) > max(
         _MOST_DISAGREEMENT_UM, survey.z_step_um
     )
+
+
+def _is_crowded(invasion: Invasion) -> bool:
+    """Where next to nothing has invaded, the number of cells on the surface doesn't matter."""
+    stayed = invasion.depths_um < invasion.threshold_um
+    return 0 < stayed.mean() < 0.98 and np.median(invasion.survey.cells.weight[stayed]) > _CROWDED_WEIGHT
 
 
 def _is_cut_at_bottom(invasion: Invasion) -> bool:

@@ -76,8 +76,8 @@ def draw_side_view(invasion: Invasion) -> np.ndarray:
 
     # The stack sets the scale, so that the wells of a plate can be compared by eye.
     deepest_um = max(span_um, depths_um.max()) + margin_um
-    depth_um = invasion.metrics["invasion_depth_um"] or 0
-    count = len(invasion.counted_depths_um)
+    metrics = invasion.metrics
+    depth_um, count = metrics["invasion_depth_um"] or 0, metrics["cell_count"]
     title = f"Depth (um) against x (um), {count} cells. White: invasion depth, {depth_um:.0f} um."
     flat = _Panel(title, width_um=surface.width_um, bottom_um=deepest_um, top_um=-0.12 * deepest_um)
     flat.dots(cells.x_um, depths_um, invaded)

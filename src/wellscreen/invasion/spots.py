@@ -30,6 +30,8 @@ class Spots(NamedTuple):
     above: np.ndarray
     # The strongest response on a circle around the spot, in its own plane.
     clutter: np.ndarray
+    # The response's mean size on wider circles, which grows with the cells nearby, told apart or not.
+    unrest: np.ndarray
     # The strongest and the weakest response at this place in any plane.
     column_peak: np.ndarray
     column_floor: np.ndarray
@@ -114,10 +116,13 @@ class SpotFinder:
             else _gather(other.response, row, column, _square(1)).max(axis=1)
             for other in others
         )
-        circles = np.concatenate([_DIRECTIONS * radius * self._diameter_px for radius in (1.0, 1.5, 2.2)])
-        clutter = _gather(own.response, row, column, circles).max(axis=1)
+        near, wide = (
+            _gather(own.response, row, column, np.outer(radii, _DIRECTIONS).ravel() * self._diameter_px)
+            for radii in ((1.0, 1.5, 2.2), (1.8, 2.6, 3.4, 4.2))
+        )
+        shares = below, above, near.max(axis=1), abs(wide).mean(axis=1)
         breadth = _breadth(own.image, row, column) if self._resolves_cells else np.ones_like(strength)
-        return np.full(len(row), len(self._found)), row, column, strength, breadth, below, above, clutter
+        return np.full(len(row), len(self._found)), row, column, strength, breadth, *shares
 
     def _line_strength(self, response: np.ndarray, row: np.ndarray, column: np.ndarray) -> np.ndarray:
         """The response that holds all along a line through the spot, as on a wall, a bubble or a fibre."""

@@ -46,7 +46,7 @@ def measure(sample: Sample, settings: InvasionSettings) -> Reading:
     if invasion.baseline is not None:
         reading.carry = {
             "baseline": dataclasses.asdict(invasion.baseline),
-            DEPTH_COUNTS: depth_counts(invasion.counted_depths_um.tolist()),
+            DEPTH_COUNTS: depth_counts(*invasion.counted),
         }
         if sample.wants_files:
             reading.files = {
@@ -60,6 +60,7 @@ def _cells_csv(invasion: Invasion) -> str:
     cells = invasion.survey.cells
     lengths = {"x_um": cells.x_um, "y_um": cells.y_um, "z_um": cells.z_um, "depth_um": invasion.depths_um}
     columns = {name: values.round(1) + 0 for name, values in lengths.items()} | {
+        "weight": cells.weight.round(2),
         "invaded": invasion.depths_um > invasion.threshold_um,
         "afloat": invasion.afloat,
         "in_end_plane": cells.at_bottom | cells.at_top,

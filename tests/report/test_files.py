@@ -78,7 +78,7 @@ def test_a_line_breaks_at_a_missing_value_and_stops_at_the_axes():
 def test_other_pictures_are_given_up_before_overlays(tmp_path):
     pictures = simulated_pictures(tmp_path, coverage(shape=(1, 2)))
     left_out = set()
-    for budget in (90_000, 130_000, 200_000):
+    for budget in range(80_000, 300_000, 30_000):
         urls = thumbnails.embed(pictures, budget)
         assert sum(map(len, urls.values())) <= budget
         left_out |= {picture.name for picture in pictures if picture not in urls}

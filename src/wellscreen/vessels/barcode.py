@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 
 import gudhi
-import networkx as nx
 import numpy as np
 
-from wellscreen.vessels.graph import Edge
+from wellscreen.vessels.multigraph import Edge, Graph, components
 
 # A tree's centre is exact after three tries. On a ring every point is as good as any other.
 _CENTRE_TRIES = 6
 _CENTRE_TOLERANCE = 0.01
-_ROOT = -1
 
 
 @dataclass(frozen=True)
@@ -41,11 +39,11 @@ def tortuosity(path: np.ndarray, length_um: float) -> float:
     return max(1.0, length_um / span) if span else 1.0
 
 
-def branches(graph: nx.MultiGraph, *, shortest_um: float) -> list[Branch]:
+def branches(graph: Graph, *, shortest_um: float) -> list[Branch]:
     """The bars of a refined graph, longest first."""
     found = []
-    for nodes in nx.connected_components(graph):
-        piece = _Piece(graph, sorted(nodes))
+    for nodes in components(graph.links):
+        piece = _Piece(graph, nodes)
         found += _bars(piece.tree(piece.centre()), shortest_um)
     return sorted(found, key=lambda branch: -branch.length_um)
 
@@ -64,9 +62,10 @@ class _Limb:
 class _Piece:
     """A connected network, in which any point of any segment can be the root."""
 
-    def __init__(self, graph: nx.MultiGraph, nodes: list[int]) -> None:
+    def __init__(self, graph: Graph, nodes: list[int]) -> None:
+        self.graph, self.nodes = graph, nodes
         number = {node: index for index, node in enumerate(nodes)}
-        listed = list(graph.edges(nodes, data=True))
+        listed = graph.edges(nodes)
         self.edges: list[Edge] = [edge for *_, edge in listed]
         self.ends = np.array(
             [
@@ -78,18 +77,13 @@ class _Piece:
         # For every point of every path.
         self.edge_of = np.repeat(np.arange(len(listed)), [len(edge["along"]) for edge in self.edges])
         self.along = np.concatenate([edge["along"] for edge in self.edges])
-        self.links = nx.DiGraph()
-        for index in np.argsort(-self.lengths):
-            (a, b), length = self.ends[index].tolist(), float(self.lengths[index])
-            self.links.add_weighted_edges_from([(a, b, length), (b, a, length)])
 
     def to_nodes(self, point: int) -> np.ndarray:
         index, along = self.edge_of[point], float(self.along[point])
-        exits = zip(self.ends[index].tolist(), (along, float(self.lengths[index]) - along), strict=True)
-        self.links.add_weighted_edges_from((_ROOT, *way) for way in sorted(exits, key=lambda way: -way[1]))
-        found = nx.single_source_dijkstra_path_length(self.links, _ROOT)
-        self.links.remove_node(_ROOT)
-        return np.array([found[node] for node in range(len(self.links))])
+        start, end = (self.nodes[number] for number in self.ends[index])
+        exits = [(start, along), (end, float(self.lengths[index]) - along)]
+        found = {node: distance for node, distance, _ in self.graph.walk(exits)}
+        return np.array([found[node] for node in self.nodes])
 
     def to_points(self, point: int) -> np.ndarray:
         at_ends = self.to_nodes(point)[self.ends]

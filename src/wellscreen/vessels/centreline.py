@@ -1,9 +1,9 @@
 """Refines a graph's segments beyond the pixel grid: their tips, their course and their width."""
 
-import networkx as nx
 import numpy as np
 
-from wellscreen.vessels.graph import Edge, arc_lengths, cut_back, leaving, tips
+from wellscreen.vessels.graph import arc_lengths, cut_back, leaving, tips
+from wellscreen.vessels.multigraph import Edge, Graph
 from wellscreen.vessels.regions import HALF, sample
 
 _RAY_STEP_PX = 0.5
@@ -13,26 +13,26 @@ _WINDOW_RADII = 1.2
 _CAP_SLOPE = 0.5
 
 
-def refine(graph: nx.MultiGraph, probability: np.ndarray, spacing_um: np.ndarray) -> None:
+def refine(graph: Graph, probability: np.ndarray, spacing_um: np.ndarray) -> None:
     """Smooth every segment, and give it `along` and `diameter` for each point, and its `length`."""
     ends = tips(graph)
     for tip, edge in ends:
         _trim_cap(edge, tip)
-    edges = [edge for *_, edge in graph.edges(data=True)]
-    for a, b, edge in graph.edges(data=True):
+    edges = [edge for *_, edge in graph.edges()]
+    for a, b, edge in graph.edges():
         if probability.ndim == 3:
             _centre_in_z(edge, probability, spacing_um)
         _smooth(edge, spacing_um, is_ring=a == b and graph.degree(a) == 2)
     if ends:
         _extend_tips(ends, probability, spacing_um)
-    for a, b, edge in graph.edges(data=True):
+    for a, b, edge in graph.edges():
         edge["along"] = arc_lengths(edge["path"])
         edge["length"] = float(edge["along"][-1])
         graph.nodes[a]["point"], graph.nodes[b]["point"] = leaving(edge, a)[0], leaving(edge, a)[-1]
     if edges:
         _measure_widths(edges, probability, spacing_um)
-    for junction in (node for node, degree in graph.degree if degree > 2):
-        for *_, edge in graph.edges(junction, data=True):
+    for junction in (node for node in graph.nodes if graph.degree(node) > 2):
+        for *_, edge in graph.edges([junction]):
             # Inside a junction a segment has no walls of its own, so it keeps the width it arrives with.
             diameter = leaving(edge, junction, "diameter")
             inside = min(round(graph.nodes[junction]["radius"] / spacing_um[-1]), len(diameter) // 2)

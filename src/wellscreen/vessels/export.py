@@ -1,9 +1,6 @@
 """A network as pictures to check it by, and as GraphML for other programs."""
 
-import io
-
 import cv2
-import networkx as nx
 import numpy as np
 
 from wellscreen import pictures
@@ -16,6 +13,7 @@ _BARCODE_SIZE = (480, 720)
 _MARGIN_PX = 50
 _INK = (40, 40, 40)
 _BAR = (178, 114, 0)
+_EDGE_KEYS = ("length_um", "diameter_um", "tortuosity")
 
 
 def overlay(network: Network, image: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -27,11 +25,11 @@ def overlay(network: Network, image: np.ndarray, mask: np.ndarray) -> np.ndarray
         pixels = network.in_pixels(points, picture.shape[:2])[..., -2:]
         return np.rint(pixels[..., ::-1] * 2**_FRACTION_BITS).astype(np.int32)
 
-    paths = [place(path) for *_, path in network.graph.edges(data="path")]
+    paths = [place(edge["path"]) for *_, edge in network.skeleton.edges()]
     cv2.polylines(picture, paths, False, pictures.ORANGE, 1, cv2.LINE_AA, _FRACTION_BITS)
-    for node, degree in network.graph.degree:
-        if degree != 2:
-            centre = place(network.graph.nodes[node]["point"]).tolist()
+    for node, values in network.skeleton.nodes.items():
+        if (degree := network.skeleton.degree(node)) != 2:
+            centre = place(values["point"]).tolist()
             colour = pictures.PURPLE if degree == 1 else pictures.YELLOW
             cv2.circle(picture, centre, 2 << _FRACTION_BITS, colour, cv2.FILLED, cv2.LINE_AA, _FRACTION_BITS)
     return picture
@@ -71,20 +69,24 @@ def barcode_picture(network: Network) -> np.ndarray:
 
 def graphml(network: Network) -> bytes:
     """Junctions and end points with their places, and segments with their measurements."""
-    plain = nx.MultiGraph()
-    number = {node: index for index, node in enumerate(network.graph)}
-    for node, point in network.graph.nodes(data="point"):
-        place = (round(float(value), 2) for value in point[::-1])
-        plain.add_node(number[node], **dict(zip(("x_um", "y_um", "z_um"), place, strict=False)))
-    for key, (a, b, edge) in enumerate(network.graph.edges(data=True)):
-        plain.add_edge(
-            number[a],
-            number[b],
-            key=key,
-            length_um=round(edge["length"], 2),
-            diameter_um=round(float(edge["diameter"].mean()), 2),
-            tortuosity=round(tortuosity(edge["path"], edge["length"]), 4),
-        )
-    content = io.BytesIO()
-    nx.write_graphml_xml(plain, content)
-    return content.getvalue()
+    graph, axes = network.skeleton, ("x_um", "y_um", "z_um")[: network.cleaned.ndim]
+    number = {node: index for index, node in enumerate(graph.nodes)}
+    lines = [
+        '<?xml version="1.0" encoding="utf-8"?>',
+        '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
+    ]
+    for kind, names in (("node", axes), ("edge", _EDGE_KEYS)):
+        lines += [f'<key id="{name}" for="{kind}" attr.name="{name}" attr.type="double"/>' for name in names]
+    lines.append('<graph edgedefault="undirected">')
+    for node, values in graph.nodes.items():
+        place = [round(value, 2) for value in values["point"][::-1].tolist()]
+        lines.append(f'<node id="{number[node]}">{_data(axes, place)}</node>')
+    for index, (a, b, edge) in enumerate(graph.edges()):
+        sizes = round(edge["length"], 2), round(float(edge["diameter"].mean()), 2)
+        data = _data(_EDGE_KEYS, [*sizes, round(tortuosity(edge["path"], edge["length"]), 4)])
+        lines.append(f'<edge id="{index}" source="{number[a]}" target="{number[b]}">{data}</edge>')
+    return "\n".join([*lines, "</graph>", "</graphml>", ""]).encode()
+
+
+def _data(keys: tuple[str, ...], values: list[float]) -> str:
+    return "".join(f'<data key="{key}">{value}</data>' for key, value in zip(keys, values, strict=True))

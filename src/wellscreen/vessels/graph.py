@@ -4,16 +4,15 @@ A node has a `point` and the `radius` of the vessel there. An edge has a `path` 
 node `start`, and a `radius` for each. All are in µm from the middle of the first pixel.
 """
 
+from collections import Counter
 from collections.abc import Callable
-from itertools import pairwise
-from typing import Any
+from itertools import takewhile
 
-import networkx as nx
 import numpy as np
 
 from wellscreen.vessels.morse import neighbour_steps
+from wellscreen.vessels.multigraph import Edge, Graph, components
 
-Edge = dict[str, Any]
 # A corner of a square end stands out by 0.41 radii, and must not count as a twig.
 _TWIG_RADII = 0.6
 _NEAREST_NODES = 12
@@ -31,10 +30,10 @@ def leaving(edge: Edge, node: int, name: str = "path") -> np.ndarray:
     return edge[name] if edge["start"] == node else edge[name][::-1]
 
 
-def tips(graph: nx.MultiGraph) -> list[tuple[int, Edge]]:
+def tips(graph: Graph) -> list[tuple[int, Edge]]:
     """Each free end with its segment."""
-    ends = [node for node, degree in graph.degree if degree == 1]
-    return [(tip, edge) for tip in ends for *_, edge in graph.edges(tip, data=True)]
+    ends = [node for node in graph.nodes if graph.degree(node) == 1]
+    return [(tip, edge) for tip in ends for *_, edge in graph.edges([tip])]
 
 
 def cut_back(edge: Edge, tip: int, points: int) -> None:
@@ -42,22 +41,20 @@ def cut_back(edge: Edge, tip: int, points: int) -> None:
     edge["path"], edge["radius"] = edge["path"][kept], edge["radius"][kept]
 
 
-def from_pixels(pixels: np.ndarray, radius_um: np.ndarray, spacing_um: np.ndarray) -> nx.MultiGraph:
+def from_pixels(pixels: np.ndarray, radius_um: np.ndarray, spacing_um: np.ndarray) -> Graph:
     """Join pixels, given in raster order, into segments. Junction pixels that touch become one node."""
     neighbours = _neighbours(pixels)
     points = pixels * spacing_um
-    junctions = nx.Graph()
-    for pixel, beside in enumerate(neighbours):
-        if len(beside) != 2:
-            junctions.add_node(pixel)
-            junctions.add_edges_from(
-                (pixel, other) for other in beside if min(len(beside), len(neighbours[other])) > 2
-            )
+    touching = {
+        pixel: [other for other in beside if min(len(beside), len(neighbours[other])) > 2]
+        for pixel, beside in enumerate(neighbours)
+        if len(beside) != 2
+    }
     node_of = {}
-    for cluster in map(sorted, nx.connected_components(junctions)):
+    for cluster in components(touching):
         node_of.update(dict.fromkeys(cluster, cluster[int(radius_um[cluster].argmax())]))
 
-    graph = nx.MultiGraph()
+    graph = Graph()
     walked: set[int] = set()
     # Whatever is left after the nodes' segments is a ring, which gets a node anywhere.
     for first in [*node_of, *range(len(pixels))]:
@@ -74,7 +71,9 @@ def from_pixels(pixels: np.ndarray, radius_um: np.ndarray, spacing_um: np.ndarra
                 one, other = neighbours[trail[-1]]
                 trail.append(other if one == trail[-2] else one)
             trail[0], trail[-1] = start, node_of[trail[-1]]
-            graph.add_edge(start, trail[-1], start=start, path=points[trail], radius=radius_um[trail])
+            graph.add_edge(
+                start, trail[-1], {"start": start, "path": points[trail], "radius": radius_um[trail]}
+            )
         walked.add(first)
     join_through(graph)
     return graph
@@ -91,49 +90,46 @@ def _neighbours(pixels: np.ndarray) -> list[list[int]]:
     return [listed[begin:end] for begin, end in zip([0, *ends], ends, strict=False)]
 
 
-def join_through(graph: nx.MultiGraph) -> None:
+def join_through(graph: Graph) -> None:
     """Dissolve the nodes that merely join two segments, and drop those that have none."""
-    for node in list(graph):
+    for node in list(graph.nodes):
         degree = graph.degree(node)
-        if degree == 2 and not graph.has_edge(node, node):
-            (_, start, before), (_, end, after) = graph.edges(node, data=True)
+        if degree == 2 and node not in graph.links[node]:
+            (_, start, before), (_, end, after) = graph.edges([node])
             joined = {
                 name: np.concatenate([leaving(before, start, name), leaving(after, node, name)[1:]])
                 for name in ("path", "radius")
             }
-            graph.add_edge(start, end, start=start, **joined)
-            graph.remove_node(node)
+            graph.add_edge(start, end, {"start": start, **joined})
+            graph.remove_nodes([node])
         elif degree == 0:
-            graph.remove_node(node)
+            graph.remove_nodes([node])
 
 
-def remove_edges(graph: nx.MultiGraph, is_unwanted: Callable[[int, int, Edge], bool]) -> bool:
-    unwanted = [
-        (a, b, key) for a, b, key, edge in graph.edges(keys=True, data=True) if is_unwanted(a, b, edge)
-    ]
-    graph.remove_edges_from(unwanted)
+def remove_edges(graph: Graph, is_unwanted: Callable[[int, int, Edge], bool]) -> bool:
+    unwanted = [found for found in graph.edges() if is_unwanted(*found)]
+    for found in unwanted:
+        graph.remove_edge(*found)
     join_through(graph)
     return bool(unwanted)
 
 
-def prune_twigs(graph: nx.MultiGraph, *, min_twig_um: float, z_step_um: float | None) -> None:
+def prune_twigs(graph: Graph, *, min_twig_um: float, z_step_um: float | None) -> None:
     """Remove free ends that hardly stand out from the vessel they leave. No connection is broken."""
 
     def is_twig(a: int, b: int, edge: Edge) -> bool:
         if (graph.degree(a) == 1) == (graph.degree(b) == 1):
             return False
         base = graph.nodes[b if graph.degree(a) == 1 else a]
-        reach, wall = (
-            (_distances(edge["path"] - base["point"], z_step_um) + edge["radius"]).max(),
-            base["radius"],
-        )
+        reach = (_distances(edge["path"] - base["point"], z_step_um) + edge["radius"]).max()
+        wall = base["radius"]
         return bool(reach - wall < max(min_twig_um, _TWIG_RADII * wall))
 
     while remove_edges(graph, is_twig):
         pass
 
 
-def remove_faint(graph: nx.MultiGraph) -> None:
+def remove_faint(graph: Graph) -> None:
     """Remove segments that are more gap than vessel, which are haze and not bridges, and faint tips."""
 
     def is_faint(a: int, b: int, edge: Edge) -> bool:
@@ -149,63 +145,76 @@ def remove_faint(graph: nx.MultiGraph) -> None:
             cut_back(edge, tip, int((leaving(edge, tip, "radius")[:-1] > 0).argmax()))
 
 
-def merge_junctions(graph: nx.MultiGraph, *, slack_um: float) -> None:
+def merge_junctions(graph: Graph, *, slack_um: float) -> None:
     """Make one junction of two that lie within each other's vessel, as a crossing's skeleton has them."""
     links = sorted(
         (arc_lengths(edge["path"])[-1], a, b)
-        for a, b, edge in graph.edges(data=True)
+        for a, b, edge in graph.edges()
         if a != b and min(graph.degree(a), graph.degree(b)) > 2
     )
-    merged_into = nx.utils.UnionFind()
+    merged_into: dict[int, int] = {}
+    merges: Counter[int] = Counter()
+
+    def current(node: int) -> int:
+        return current(merged_into[node]) if node in merged_into else node
+
     for length, *ends in links:
-        a, b = (merged_into[end] for end in ends)
+        a, b = map(current, ends)
         overlap = graph.nodes[a]["radius"] + graph.nodes[b]["radius"] + slack_um
         if a == b or length >= overlap:
             continue
-        key, link = min(graph[a][b].items(), key=lambda item: len(item[1]["path"]))
+        link = min(graph.links[a][b], key=lambda edge: len(edge["path"]))
         # Earlier merges lengthen a link, which keeps a chain of junctions from shrinking to one.
         if arc_lengths(link["path"])[-1] < overlap:
-            graph.remove_edge(a, b, key)
-            merged_into.union(a, b)
-            _contract(graph, link, (a, b), into=merged_into[a])
+            graph.remove_edge(a, b, link)
+            kept, gone = sorted({a, b}, key=lambda node: -merges[node])
+            merged_into[gone] = kept
+            merges[kept] += merges[gone] + 1
+            _contract(graph, link, (a, b), into=kept)
 
 
-def _contract(graph: nx.MultiGraph, link: Edge, ends: tuple[int, int], *, into: int) -> None:
+def _contract(graph: Graph, link: Edge, ends: tuple[int, int], *, into: int) -> None:
     """Lead the segments at both ends of a removed link to its middle."""
     point = (graph.nodes[ends[0]]["point"] + graph.nodes[ends[1]]["point"]) / 2
     radius = link["radius"][len(link["radius"]) // 2]
-    edges = list(graph.edges(ends, data=True))
-    graph.remove_nodes_from(ends)
+    edges = graph.edges(ends)
+    graph.remove_nodes(ends)
     graph.add_node(into, point=point, radius=radius)
     for near, far, edge in edges:
         path, radii = leaving(edge, near), leaving(edge, near, "radius")
         path, radii = np.vstack([point, path]), np.r_[radius, radii]
         if far in ends:
             path, radii, far = np.vstack([path, point]), np.r_[radii, radius], into
-        graph.add_edge(into, far, start=into, path=path, radius=radii)
+        graph.add_edge(into, far, {"start": into, "path": path, "radius": radii})
 
 
-def remove_doubles(graph: nx.MultiGraph, *, z_step_um: float, slack_um: float) -> None:
+def remove_doubles(graph: Graph, *, z_step_um: float, slack_um: float) -> None:
     """Remove each segment that runs inside its neighbours' vessel, thinnest first. No connection is broken.
 
     In a volume, a rough or flattened vessel has such second lines, as free ends and as loops with no hole.
     """
-    for *_, edge in graph.edges(data=True):
+    for *_, edge in graph.edges():
         edge["length"] = arc_lengths(edge["path"])[-1]
-    for a, b, key, edge in sorted(
-        graph.edges(keys=True, data=True), key=lambda item: item[3]["radius"].mean()
-    ):
+    for a, b, edge in sorted(graph.edges(), key=lambda found: found[2]["radius"].mean()):
         base, end = sorted((a, b), key=graph.degree, reverse=True)
-        graph.remove_edge(a, b, key)
-        reach = edge["length"] + 2 * np.pi * edge["radius"].max()
-        ways = nx.single_source_dijkstra_path(graph, base, cutoff=reach + edge["length"], weight="length")
-        if graph.degree(end) == 0 or end == base:
-            beside = [other for *_, other in graph.edges(list(ways)[:_NEAREST_NODES], data=True)]
-        else:
-            beside = [other for u, v in pairwise(ways.get(end, [])) for other in graph[u][v].values()]
+        graph.remove_edge(a, b, edge)
+        beside = _beside(graph, base, end, within_um=2 * (edge["length"] + np.pi * edge["radius"].max()))
         if not beside or _standing_out(edge, beside, z_step_um) > slack_um:
-            graph.add_edge(a, b, key, **edge)
+            graph.add_edge(a, b, edge)
     join_through(graph)
+
+
+def _beside(graph: Graph, base: int, end: int, *, within_um: float) -> list[Edge]:
+    """The segments on the shortest way from `base` to `end`, or near `base` for a free end or a loop."""
+    steps = takewhile(lambda step: step[1] <= within_um, graph.walk([(base, 0.0)]))
+    reached_from = {node: before for node, _, before in steps}
+    if graph.degree(end) == 0 or end == base:
+        return [edge for *_, edge in graph.edges(list(reached_from)[:_NEAREST_NODES])]
+    way = []
+    while end != base and end in reached_from:
+        way += graph.links[end][reached_from[end]]
+        end = reached_from[end]
+    return way
 
 
 def _standing_out(edge: Edge, others: list[Edge], z_step_um: float) -> float:

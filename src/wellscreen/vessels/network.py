@@ -1,16 +1,20 @@
 """From a vessel probability or mask to a traced and measured network."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
-import networkx as nx
 import numpy as np
 
 from wellscreen.errors import UserError
 from wellscreen.vessels import barcode, centreline, morse, regions
 from wellscreen.vessels import graph as graphs
+from wellscreen.vessels.multigraph import Graph, components
 from wellscreen.vessels.regions import HALF
 from wellscreen.vessels.settings import VesselSettings
+
+if TYPE_CHECKING:
+    import networkx
 
 BRANCH_COLUMNS = ("length_um", "diameter_um", "tortuosity", "birth_um", "death_um")
 # A hole narrower than this many diameters is a flaw in the mask, not a mesh.
@@ -27,18 +31,28 @@ class Network:
     """A traced network. Points are (row, column) or (plane, row, column), in µm from the first pixel."""
 
     # Nodes have a `point`. Edges are segments, with a `path`, its `length` and a `diameter` at each point.
-    graph: nx.MultiGraph
+    skeleton: Graph
     bars: list[barcode.Branch]
     # Vessel probability from 0 to 255, with everything that was not traced taken out.
     cleaned: np.ndarray
     spacing_um: np.ndarray
     searched_area_um2: float
 
+    @cached_property
+    def graph(self) -> "networkx.MultiGraph":
+        """The skeleton in networkx, to analyse further."""
+        import networkx
+
+        graph = networkx.MultiGraph()
+        graph.add_nodes_from(self.skeleton.nodes.items())
+        graph.add_edges_from(self.skeleton.edges())
+        return graph
+
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
         """The traced vessels, with the rows and columns of any image of the same view."""
         planes = [regions.resize(plane, shape) >= HALF for plane in regions.planes_of(self.cleaned)]
         mask = np.stack(planes) if self.cleaned.ndim == 3 else planes[0]
-        paths = [self.in_pixels(path, shape) for *_, path in self.graph.edges(data="path")]
+        paths = [self.in_pixels(edge["path"], shape) for *_, edge in self.skeleton.edges()]
         if not paths:
             return mask
         # Resizing breaks thin necks and sheds dots. The centrelines mend the one and tell the other.
@@ -59,11 +73,11 @@ class Network:
     @property
     def metrics(self) -> dict[str, float | None]:
         """A value for each of `vessels.metrics.METRICS`."""
-        segments = [edge for *_, edge in self.graph.edges(data=True)]
+        segments = [edge for *_, edge in self.skeleton.edges()]
         lengths = [edge["length"] for edge in segments]
         total = float(sum(lengths))
-        degrees = [degree for _, degree in self.graph.degree]
-        pieces = nx.number_connected_components(self.graph)
+        degrees = [self.skeleton.degree(node) for node in self.skeleton.nodes]
+        pieces = len(components(self.skeleton.links))
         from_above = regions.planes_of(self.cleaned).max(axis=0) >= HALF
         area = float(from_above.sum() * self.spacing_um[-1] ** 2)
         searched = self.searched_area_um2
@@ -135,7 +149,7 @@ def _as_bytes(probability: np.ndarray, searched: np.ndarray) -> np.ndarray:
 
 def _skeleton(
     values: np.ndarray, mask: np.ndarray, land: np.ndarray, spacing_um: np.ndarray, settings: VesselSettings
-) -> nx.MultiGraph:
+) -> Graph:
     pixel_um = spacing_um[-1]
     wall_px = regions.wall_distance_px(mask)
     pixels = morse.ridges(values, mask, land, wall_px)
@@ -158,10 +172,10 @@ def _skeleton(
     return graph
 
 
-def _drop_specks(graph: nx.MultiGraph, extent_um: np.ndarray, settings: VesselSettings) -> None:
+def _drop_specks(graph: Graph, extent_um: np.ndarray, settings: VesselSettings) -> None:
     """Remove the pieces that are short or round: single cells, clumps and debris."""
-    for nodes in list(nx.connected_components(graph)):
-        edges = [edge for *_, edge in graph.edges(nodes, data=True)]
+    for nodes in components(graph.links):
+        edges = [edge for *_, edge in graph.edges(nodes)]
         length = sum(edge["length"] for edge in edges)
         path, radius = (np.concatenate([edge[name] for edge in edges]) for name in ("path", "radius"))
         is_cut = (np.minimum(path, extent_um - path)[:, -2:].min(axis=1) < radius).any()
@@ -169,12 +183,12 @@ def _drop_specks(graph: nx.MultiGraph, extent_um: np.ndarray, settings: VesselSe
         width = 2 * radius.max()
         is_round = length + width < _ROUND_ASPECT * width
         if length < least or is_round or (settings.drop_unbranched and len(edges) == 1):
-            graph.remove_nodes_from(nodes)
+            graph.remove_nodes(nodes)
 
 
-def _keep_traced(values: np.ndarray, mask: np.ndarray, graph: nx.MultiGraph, spacing_um: np.ndarray) -> None:
+def _keep_traced(values: np.ndarray, mask: np.ndarray, graph: Graph, spacing_um: np.ndarray) -> None:
     """Take the dropped pieces out of the probability and draw the bridges in, in place."""
-    edges = [edge for *_, edge in graph.edges(data=True)]
+    edges = [edge for *_, edge in graph.edges()]
     if not edges:
         values[:] = 0
         return

@@ -9,8 +9,8 @@ from wellscreen.simulate.vessel_scenes import random_scene
 
 def draw_network(network, shape, *, pixel_size_um):
     vessels = network.tubes + network.bodies
-    light = paint(vessels + network.debris, shape, pixel_size_um=pixel_size_um, oversample=2)
-    return light, paint(vessels, shape, pixel_size_um=pixel_size_um, flat=True, oversample=2) >= 0.5
+    light = paint(vessels + network.debris, shape, pixel_size_um=pixel_size_um)
+    return light, paint(vessels, shape, pixel_size_um=pixel_size_um, flat=True) >= 0.5
 
 
 def network(health, **options):

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wellscreen.simulate.chance import smooth_noise
 from wellscreen.simulate.optics import Light
-from wellscreen.simulate.well import Channel, Well, photograph, smooth_noise
+from wellscreen.simulate.well import Channel, Well, photograph
 
 # How far cells that rest on the gel scatter about its surface.
 _ROUGHNESS_UM = 4.0

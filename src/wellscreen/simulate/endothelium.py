@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wellscreen.simulate.chance import smooth_noise
 from wellscreen.simulate.optics import Light
 from wellscreen.simulate.tubes import Tube, grow_network, paint
-from wellscreen.simulate.well import Channel, Well, photograph, smooth_noise
+from wellscreen.simulate.well import Channel, Well, photograph
 from wellscreen.vessels.network import trace_network
 
 

@@ -11,11 +11,11 @@ import pandas as pd
 from wellscreen.dose_response.curve import fit_curve
 from wellscreen.plates.wells import well_name, well_position
 from wellscreen.simulate.cancer import Cancer, simulate_cancer
+from wellscreen.simulate.curves import DOSES_UM
 from wellscreen.simulate.cytation import write_stack
 from wellscreen.simulate.endothelium import Endothelium, simulate_endothelium
 from wellscreen.simulate.well import Well
 
-DOSES_UM = (0, 0.008, 0.04, 0.2, 1, 5, 25)
 # The cancer cells of the two lines differ sixfold; their endothelial cells are the same.
 CANCER_IC50_UM = {"sensitive": 0.15, "resistant": 0.9}
 ENDOTHELIAL_IC50_UM = 0.3

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from wellscreen.simulate.chance import wave
 from wellscreen.simulate.speckle import Flow, Optics, expose
-from wellscreen.simulate.tubes import Tube, grow_network, paint, wave
+from wellscreen.simulate.tubes import Tube, grow_network, paint
 
 DEEPEST_UM = 900.0
 # A vessel's share of the light falls by e over this depth: static scattering takes the rest.
@@ -19,21 +20,8 @@ SCATTERING_PATH_UM = 30.0
 BLUR_PER_DEPTH = 0.04
 # The speckle paper's exposures, which its text gives in ms; their values only fit µs.
 PHANTOM_EXPOSURES_US = (
-    70,
-    138,
-    256,
-    500,
-    980,
-    1883,
-    3949,
-    5908,
-    8204,
-    11062,
-    12200,
-    20885,
-    26481,
-    31760,
-    32789,
+    *(70, 138, 256, 500, 980, 1883, 3949, 5908),
+    *(8204, 11062, 12200, 20885, 26481, 31760, 32789),
 )
 PHANTOM_F_NUMBERS = (4, 5.6, 8, 11, 16)
 

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from wellscreen.simulate.chance import wave
+
 _SUBPIXEL_BITS = 4
+_OVERSAMPLE = 2
 
 
 @dataclass(frozen=True)
@@ -93,12 +96,6 @@ def _neighbours(nodes: np.ndarray, longest: float) -> np.ndarray:
     return pairs[detours >= distances[pairs[:, 0], pairs[:, 1]]]
 
 
-def wave(rng: np.random.Generator, count: int, period: float) -> np.ndarray:
-    """Smooth noise of about unit spread, which changes over `period` of its `count` samples."""
-    knots = rng.standard_normal((1, 2 + int(count / period)))
-    return cv2.resize(knots, (count, 1), interpolation=cv2.INTER_CUBIC)[0]
-
-
 def cord(
     rng: np.random.Generator,
     start_um: np.ndarray,
@@ -164,16 +161,11 @@ def clump(
 
 
 def paint(
-    tubes: Iterable[Tube],
-    shape: tuple[int, int],
-    *,
-    pixel_size_um: float,
-    flat: bool = False,
-    oversample: int = 2,
+    tubes: Iterable[Tube], shape: tuple[int, int], *, pixel_size_um: float, flat: bool = False
 ) -> np.ndarray:
     """Each pixel's brightest tube, as float32; with `flat`, the share of the pixel that tubes cover."""
-    canvas = np.zeros((shape[0] * oversample, shape[1] * oversample), np.float32)
-    scale, unit = oversample / pixel_size_um, 1 << _SUBPIXEL_BITS
+    canvas = np.zeros((shape[0] * _OVERSAMPLE, shape[1] * _OVERSAMPLE), np.float32)
+    scale, unit = _OVERSAMPLE / pixel_size_um, 1 << _SUBPIXEL_BITS
     for tube in sorted(tubes, key=lambda tube: tube.brightness):
         value = 1.0 if flat else float(tube.brightness)
         points = (tube.points_um[:, ::-1] * scale - 0.5) * unit

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
-from wellscreen.simulate.tubes import Tube, clump, spindle, stray_cell, wave
-from wellscreen.simulate.vessel_optics import SHAPE, SIDE, between, blur, cloud, draw, step
+from wellscreen.simulate.chance import between, wave
+from wellscreen.simulate.tubes import Tube, clump, spindle, stray_cell
+from wellscreen.simulate.vessel_optics import SHAPE, SIDE, blur, cloud, draw, step
 
 _ROWS, _COLUMNS = np.indices(SHAPE, dtype=np.float32)
 

@@ -3,13 +3,13 @@
 import cv2
 import numpy as np
 
-from wellscreen.simulate.tubes import Tube, TubeNetwork, cell_bodies, clump, cord, grow_network, spindle, wave
+from wellscreen.simulate.chance import between, wave
+from wellscreen.simulate.tubes import Tube, TubeNetwork, cell_bodies, clump, cord, grow_network, spindle
 from wellscreen.simulate.vessel_clutter import bubble, rim, scattered_cells
 from wellscreen.simulate.vessel_optics import (
     SHAPE,
     SIDE,
     Scene,
-    between,
     blur,
     cloud,
     defocus,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from wellscreen.simulate.chance import between, smooth_noise
 from wellscreen.simulate.tubes import Tube, paint
 
 SIDE = 208
@@ -21,11 +22,6 @@ class Scene(NamedTuple):
     planes: np.ndarray
     # The share of each pixel that a person would mark as vessel.
     mask: np.ndarray
-
-
-def between(rng: np.random.Generator, low: float, high: float) -> float:
-    """Uniform on a logarithmic scale."""
-    return float(low * (high / low) ** rng.random())
 
 
 def blur(image: np.ndarray, sigma: float) -> np.ndarray:
@@ -42,9 +38,7 @@ def step(values: np.ndarray) -> np.ndarray:
 
 
 def cloud(rng: np.random.Generator, period: float, side: int = SIDE) -> np.ndarray:
-    """Smooth noise of about unit spread, which changes over `period` pixels."""
-    knots = rng.standard_normal((2 + int(side / period),) * 2, dtype=np.float32)
-    return cv2.resize(knots, (side, side), interpolation=cv2.INTER_CUBIC)
+    return smooth_noise(rng, side, period)
 
 
 def draw(tubes: Iterable[Tube], *, flat: bool = False, side: int = SIDE) -> np.ndarray:

@@ -6,9 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from wellscreen.simulate.chance import between
 from wellscreen.simulate.tubes import Tube
 from wellscreen.simulate.vessel_gel import gel_projection, gel_section
-from wellscreen.simulate.vessel_optics import SHAPE, SIDE, Scene, between, blur, cloud, draw, grain, step
+from wellscreen.simulate.vessel_optics import SHAPE, SIDE, Scene, blur, cloud, draw, grain, step
 from wellscreen.simulate.vessel_tissue import tissue_projection, tissue_section
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from wellscreen.simulate.tubes import Tube, cell_bodies, wave
+from wellscreen.simulate.chance import between, wave
+from wellscreen.simulate.tubes import Tube, cell_bodies
 from wellscreen.simulate.vessel_optics import (
     SHAPE,
     SIDE,
     Scene,
-    between,
     blur,
     cloud,
     draw,

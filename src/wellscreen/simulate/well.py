@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from wellscreen.simulate.chance import smooth_noise
 from wellscreen.simulate.optics import Light, Microscope, expose, focus_on, illumination, joined
 
 # The ring of plastic outside the inner wall, as a share of the well's radius.
@@ -100,13 +101,6 @@ def photograph(well: Well, cells: Light, *, channel: str) -> np.ndarray:
         image.flat[hot] += 30000
         stack[index] = expose(rng, image, well.microscope)
     return stack
-
-
-def smooth_noise(rng: np.random.Generator, side_px: int, grain_px: float) -> np.ndarray:
-    """A random field with a standard deviation of about 1."""
-    knots = int(side_px / grain_px) + 2
-    coarse = rng.standard_normal((knots, knots), np.float32)
-    return cv2.resize(coarse, (side_px, side_px), interpolation=cv2.INTER_CUBIC)
 
 
 def _distance_px(well: Well, centre: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from wellscreen.invasion.classifier import IN_FOCUS_UM, is_invaded, network_inpu
 from wellscreen.invasion.settings import InvasionSettings
 from wellscreen.plates.table import numbers, read_table
 from wellscreen.simulate.cancer import Cancer, Cells, seed_cells
+from wellscreen.simulate.chance import between
 from wellscreen.simulate.optics import Microscope, joined
 from wellscreen.simulate.well import Well, photograph
 from wellscreen.training.labels import read_image
@@ -47,23 +48,18 @@ def simulated_examples(wells: int, rng: np.random.Generator, *, field_um: float 
     return examples
 
 
-def _spread(rng: np.random.Generator, low: float, high: float) -> float:
-    """Random, and even on a logarithmic scale."""
-    return float(low * (high / low) ** rng.random())
-
-
 def _random_well(rng: np.random.Generator, field_um: float) -> Well:
     # At 5 µm the network sees the pixels as they are, with no interpolation to soften noise.
-    pixel_size_um = 5.0 if rng.random() < 0.25 else _spread(rng, 2.8, 6.5)
+    pixel_size_um = 5.0 if rng.random() < 0.25 else between(rng, 2.8, 6.5)
     z_step_um = rng.choice([40, 70, 100, 100, 200])
     microscope = Microscope(
         numerical_aperture=rng.normal(0.13, 0.004),
         sharpest_blur_um=rng.choice([rng.uniform(1.5, 3), rng.uniform(1.5, 5)]),
         aberration=rng.choice([0, rng.uniform(0, 1), rng.uniform(0.7, 1.4)]),
         soft_defocus=bool(rng.random() < 0.25),
-        exposure=_spread(rng, 0.4, 2.5),
-        read_noise=_spread(rng, 20, 1200),
-        counts_per_photon=_spread(rng, 1, 100),
+        exposure=between(rng, 0.4, 2.5),
+        read_noise=between(rng, 20, 1200),
+        counts_per_photon=between(rng, 1, 100),
         hot_pixel_share=rng.choice([0, 3e-4]),
     )
     diameter = rng.choice([1, 2, 2, 3])
@@ -83,18 +79,18 @@ def _random_well(rng: np.random.Generator, field_um: float) -> Well:
         headroom_um=z_step_um * rng.uniform(0.5, 4.5),
         bubbles=int(rng.random() < 0.3),
         specks_per_mm2=rng.choice([0, 10, 60]),
-        autofluorescence=_spread(rng, 1000, 15000),
+        autofluorescence=between(rng, 1000, 15000),
         microscope=microscope,
     )
 
 
 def _random_cancer(rng: np.random.Generator, well: Well) -> Cancer:
     return Cancer(
-        coverage_pct=0 if rng.random() < 0.06 else rng.choice([_spread(rng, 0.2, 95), _spread(rng, 2, 20)]),
+        coverage_pct=0 if rng.random() < 0.06 else rng.choice([between(rng, 0.2, 95), between(rng, 2, 20)]),
         invading_share=rng.choice([0, rng.random()]),
         reach_um=rng.uniform(0, 4 * well.z_step_um),
         cell_diameter_um=rng.uniform(10, 24),
-        brightness=_spread(rng, 8000, 150000),
+        brightness=between(rng, 8000, 150000),
         brightness_spread=rng.uniform(0.1, 0.8),
     )
 

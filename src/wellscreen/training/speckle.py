@@ -62,14 +62,11 @@ def run(arguments: argparse.Namespace) -> None:
     variant = Variant(arguments.regression, arguments.acquisition)
     trainer = Trainer(arguments, variant)
     recipe = trainer.search() if arguments.search else trainer.given_recipe()
-    rows = []
-    if arguments.images:
-        rows.append(trainer.score_of_shipped())
-    wants_all = not arguments.images and variant == Variant()
-    for each in VARIANTS if wants_all else [variant]:
-        rows.append(
-            trainer.train_and_save(recipe, each, each.beside(arguments.out) if wants_all else arguments.out)
-        )
+    rows = [trainer.score_of_shipped()] if arguments.images else []
+    outs = {variant: arguments.out}
+    if not arguments.images and variant == Variant():
+        outs = {each: each.beside(arguments.out) for each in VARIANTS}
+    rows += [trainer.train_and_save(recipe, each, out) for each, out in outs.items()]
     sys.stdout.write(csv_text(pd.DataFrame(rows)))
 
 

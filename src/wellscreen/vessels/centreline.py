@@ -61,7 +61,7 @@ def _smooth(edge: Edge, spacing_um: np.ndarray, *, is_ring: bool) -> None:
     # The window follows the vessel's width, so the path is sampled evenly in windows and not in µm.
     window_um = np.maximum(_WINDOW_PX * spacing_um[-1], _WINDOW_RADII * edge["radius"])
     along = arc_lengths(edge["path"])
-    windows = np.r_[0, np.cumsum(2 * np.diff(along) / (window_um[1:] + window_um[:-1]))]
+    windows = np.concatenate([[0], np.cumsum(2 * np.diff(along) / (window_um[1:] + window_um[:-1]))])
     count = 2 + int(3 * windows[-1])
     points = _resampled(np.column_stack([edge["path"], edge["radius"]]), windows, count)
     sigma = np.maximum(1, _WINDOW_PX * spacing_um * windows[-1] / max(along[-1], 1e-9))

@@ -91,7 +91,7 @@ def _collapse(alive: np.ndarray, height: np.ndarray) -> None:
             # Pixels of one parity along every axis never touch, so they can go at the same time.
             parity = sum((at & 1) << axis for axis, at in enumerate(np.unravel_index(waiting, alive.shape)))
             removed = []
-            for group in (waiting[parity == kind] for kind in range(2**alive.ndim)):
+            for group in (waiting[parity == kind] for kind in np.flatnonzero(np.bincount(parity))):
                 around = flat[group[:, None] + steps]
                 goes = _is_simple(around, alive.ndim)
                 if level >= HALF // _BYTES_PER_LEVEL:

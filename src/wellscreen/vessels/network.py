@@ -123,7 +123,7 @@ def trace_network(
     spacing_um = np.array([z_step_um, pixel_size_um, pixel_size_um][-probability.ndim :], float)
     searched = np.ones(probability.shape[-2:], bool)
     if inside is not None:
-        searched = regions.resize((inside != 0) * np.uint8(255), probability.shape) >= HALF
+        searched = regions.resize(np.asarray(inside, bool) * np.uint8(255), probability.shape) >= HALF
     values = _as_bytes(probability, searched)
 
     pinhole_px = np.pi / 4 * (_PINHOLE_DIAMETERS * settings.diameter_um / pixel_size_um) ** 2

@@ -73,10 +73,8 @@ def sample(array: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Values at (n, axes) fractional indices: linear within a plane, from the nearest plane."""
     points = np.clip(points, 0, np.array(array.shape) - 1)
     plane = tuple(np.rint(points[:, :-2]).astype(int).T)
-    (top, left), (bottom, right) = (
-        np.floor(points[:, -2:]).astype(int).T,
-        np.ceil(points[:, -2:]).astype(int).T,
-    )
+    top, left = np.floor(points[:, -2:]).astype(int).T
+    bottom, right = np.ceil(points[:, -2:]).astype(int).T
     down, across = points[:, -2] - top, points[:, -1] - left
     upper = array[*plane, top, left] * (1 - across) + array[*plane, top, right] * across
     lower = array[*plane, bottom, left] * (1 - across) + array[*plane, bottom, right] * across

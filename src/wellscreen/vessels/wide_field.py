@@ -39,9 +39,8 @@ def place_in_depth(probability: np.ndarray, planes: np.ndarray, *, reach: int) -
         around[index] = cv2.GaussianBlur(own[index], (0, 0), _SURROUNDINGS_PX)
     least = 0.1 * around.max(axis=0)
     for index, plane in enumerate(around):
-        own[index] *= (plane >= around[max(0, index - reach) : index + reach + 1].max(axis=0)) & (
-            plane >= least
-        )
+        sharpest_nearby = around[max(0, index - reach) : index + reach + 1].max(axis=0)
+        own[index] *= plane >= np.maximum(sharpest_nearby, least)
     best = own.max(axis=0)
     for plane in own:
         # Planes overlap by a pixel, so that a vessel which changes plane stays whole.

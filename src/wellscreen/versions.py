@@ -8,7 +8,7 @@ from wellscreen import __version__
 
 _LIBRARIES = (
     *("numpy", "scipy", "opencv-python-headless", "scikit-learn", "tifffile", "onnxruntime"),
-    *("onnxruntime-gpu", "gudhi", "networkx", "pandas", "snakemake"),
+    *("onnxruntime-gpu", "gudhi", "networkx", "lmfit", "pandas", "snakemake"),
 )
 
 

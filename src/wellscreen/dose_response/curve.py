@@ -12,7 +12,7 @@ from wellscreen.dose_response.models import Array, Ec50Model, Ic50Model, summari
 from wellscreen.dose_response.profile import profile_limits
 from wellscreen.dose_response.search import LN10, Optimum, batches
 from wellscreen.dose_response.settings import FixedParameters
-from wellscreen.dose_response.shape import Shape, best_shapes
+from wellscreen.dose_response.shape import Shape, best_shapes, refine
 from wellscreen.dose_response.uncertainty import Observations, Uncertainty, f_test, t_95, uncertainty_of
 from wellscreen.errors import UserError
 
@@ -124,6 +124,7 @@ def _describe(fit: CurveFit, shape: Shape, curve: Observations) -> None:
         about_top = total + fit.n * (mean - shape.top) ** 2
         fit.p_flat = f_test(about_top, shape.rss, fixed.free_count, int(fit.df))
     if fit.p_flat < 0.05:
+        shape = refine(shape) if shape.form == "sigmoid" else shape
         fit.uncertainty = uncertainty_of(shape, curve)
         fit.df = fit.uncertainty.df
         _classify(fit, shape)

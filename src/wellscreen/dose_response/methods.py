@@ -43,7 +43,7 @@ def _fits(analysis: Analysis, settings: DoseResponseSettings) -> Iterator[str]:
     held = [f"{name} at {value:g}" for name, value in asdict(settings.fixed).items() if value is not None]
     holding = f", holding {' and '.join(held)}" if held else ""
     yield (
-        "Four-parameter logistic curves were fitted by least squares to one value for each well, "
+        "Four-parameter logistic curves were fitted by least squares (lmfit) to one value for each well, "
         f"with vehicle wells at dose 0{holding}."
     )
     if settings.robust:

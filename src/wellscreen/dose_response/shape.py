@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from functools import cache, cached_property
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import expit
@@ -103,8 +103,42 @@ def best_shapes(curves: Sequence[Levels], fixed: FixedParameters) -> list[Shape]
     shapes = {}
     for positions in batches(curves):
         model = Model.of([curves[position] for position in positions], fixed)
-        offset, slope, _ = search(model, tolerance=1e-14)
+        offset, slope, _ = search(model, tolerance=1e-10)
         parameters = np.array([*model.plateaus(offset, slope), offset, slope]).T.tolist()
         for position, values in zip(positions, parameters, strict=True):
             shapes[position] = Shape(curves[position], fixed, *values)
     return [shapes[position] for position in range(len(curves))]
+
+
+_NAMES = ("top", "bottom", "offset", "slope")
+
+
+def refine(shape: Shape) -> Shape:
+    """Finish a sigmoid with lmfit's Levenberg-Marquardt, in all its free parameters together."""
+    import lmfit  # Slow to import, and a screen with no sigmoid needs none of it.
+
+    root_weight, x = np.sqrt(shape.levels.weight), np.append(-np.inf, shape.levels.x[1:])
+
+    def moved(parameters: Any) -> Shape:
+        return Shape(shape.levels, shape.fixed, *(parameters[name].value for name in _NAMES))
+
+    def residual(parameters: Any) -> Array:
+        return root_weight * (moved(parameters).at(x) - shape.levels.mean)
+
+    def jacobian(parameters: Any) -> Array:
+        return root_weight[:, None] * moved(parameters).jacobian(x)[:, shape.free]
+
+    start = _parameters()
+    for position, name in enumerate(_NAMES):
+        start[name].set(value=getattr(shape, name), vary=position in shape.free)
+    result = lmfit.minimize(residual, start, Dfun=jacobian, ftol=1e-12, xtol=1e-10, max_nfev=50)
+    refined = moved(result.params)
+    return refined if refined.slope > 0 and refined.lack_of_fit <= shape.lack_of_fit else shape
+
+
+@cache
+def _parameters() -> Any:
+    """Made once, as making them costs more than a fit."""
+    import lmfit
+
+    return lmfit.create_params(**dict.fromkeys(_NAMES, 1.0))

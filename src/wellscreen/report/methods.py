@@ -13,7 +13,7 @@ from wellscreen.report.labels import listed, number
 from wellscreen.schema import keyed_fields
 from wellscreen.versions import versions
 
-_FOR_TABLES = ("wellscreen", "Python", "numpy", "scipy", "pandas")
+_FOR_TABLES = ("wellscreen", "Python", "numpy", "scipy", "lmfit", "pandas")
 
 
 def methods_paragraph(methods: Methods, analysis: Analysis | None) -> str:

@@ -11,7 +11,6 @@ dependencies:
       - jinja2>=3.1
       - liffile>=2025.2.10
       - lmfit>=1.3
-      - matplotlib>=3.9
       - nd2>=0.10
       - networkx>=3.3
       - numpy>=2.1

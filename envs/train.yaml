@@ -13,7 +13,6 @@ dependencies:
       - keras>=3.16
       - liffile>=2025.2.10
       - lmfit>=1.3
-      - matplotlib>=3.9
       - nd2>=0.10
       - networkx>=3.3
       - numpy>=2.1

@@ -121,7 +121,7 @@ def test_temporal_contrast_refuses_too_few_frames():
         speckle_contrast(np.ones((8, 8), np.uint8), method="temporal")
 
 
-@pytest.mark.parametrize("mistake", [{"method": "spacial"}, {"window": 4}, {"window": 1}])
+@pytest.mark.parametrize("mistake", [{"method": "Spatial"}, {"window": 4}, {"window": 1}])
 def test_an_unknown_method_or_an_impossible_window_is_refused(mistake):
     with pytest.raises(UserError):
         speckle_contrast(np.ones((8, 8)), **mistake)

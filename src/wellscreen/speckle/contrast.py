@@ -7,14 +7,14 @@ Sums are float64, as a variance is a small difference between two of them; strip
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain, islice
+from typing import get_args
 
 import cv2
 import numpy as np
 
-from wellscreen.errors import ImageError
-from wellscreen.schema import parse
+from wellscreen.errors import ImageError, UserError
 from wellscreen.speckle.clusters import kmeans_cuts
-from wellscreen.speckle.settings import Contrast, SpeckleSettings
+from wellscreen.speckle.settings import Contrast
 
 FEWEST_TEMPORAL_FRAMES = 15
 ADAPTIVE_GROUPS = 3
@@ -32,7 +32,10 @@ def speckle_contrast(
     all frames. Frames are read once, one at a time. The result is NaN where the mean is not positive, and
     where a pixel of the window is not a number in some frame.
     """
-    parse(SpeckleSettings, {"contrast": method, "window": window}, "speckle")
+    if method not in get_args(Contrast):
+        raise UserError(f"There is no contrast '{method}'. Choose from: {', '.join(get_args(Contrast))}.")
+    if window < 3 or window % 2 == 0:
+        raise UserError(f"The contrast's window must be an odd number of pixels from 3 up, not {window}.")
     missing: np.ndarray | bool = False
 
     def for_opencv(frame: np.ndarray) -> np.ndarray:

@@ -40,7 +40,6 @@ def write_stack(
     channel_number: int,
     pixel_size_um: float,
     z_step_um: float,
-    time: int = 1,
     bottom_um: float = 1000.0,
 ) -> None:
     """`well` is written as Gen5 writes it: A1, not A01."""
@@ -61,5 +60,5 @@ def write_stack(
             channel=escape(channel),
             stage_um=bottom_um + index * z_step_um,
         )
-        name = f"{well}_01_{channel_number}_1Z{index}_{channel}_{time:03d}.tif"
+        name = f"{well}_01_{channel_number}_1Z{index}_{channel}_001.tif"
         tifffile.imwrite(folder / name, plane, description=description, metadata=None, software=False)

@@ -67,6 +67,22 @@ def test_bubbles_are_left_out(bubble, share):
     assert_matches(outline_of(scene.image), scene.counted)
 
 
+@pytest.mark.parametrize(
+    "scene",
+    [
+        {"share": 0.75, "rim": "edge", "brightness": (400, 6000), "radii": (3, 6), "blur": 2},
+        {"share": 0.4, "rim": "edge", "brightness": (400, 1600), "radii": (3, 6), "background": 200},
+        {"share": 0.95, "rim": "bright", "brightness": (900, 1800, 2700), "background": 200},
+        {"share": 0.9, "rim": "bright", "brightness": (400, 1600), "background": 200},
+    ],
+)
+def test_bright_cells_that_crowd_against_a_dim_wall_leave_its_area(scene):
+    for seed in range(3):
+        image, _, counted = draw(seed=seed, side=320, **scene)
+        area = find_outline([image], pixel_size_um=5).mask(image.shape).sum()
+        assert area == pytest.approx(counted.sum(), rel=0.04)
+
+
 def test_a_round_clump_is_no_bubble():
     image = cv2.circle(draw(0.05, rim="bright").image, (200, 260), 35, 4000, -1)
     assert outline_of(image).bubbles == []

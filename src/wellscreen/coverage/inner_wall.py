@@ -19,6 +19,8 @@ FLANK_PX = 5
 STEADINESS = 1.5
 # A line counts when cells would put as many arcs on one curve less often than exp(-this).
 LEAST_SURPRISE = 17.0
+# A plain band varies along its length by less than this share of what the cells do.
+PLAIN = 0.2
 
 
 def inner_wall(wall: Wall, edges: Edges) -> Wall:
@@ -26,11 +28,13 @@ def inner_wall(wall: Wall, edges: Edges) -> Wall:
     curve = wall.curve
     arcs = max(12, round(2 * np.pi * curve.radius / ARC_PX))
     outside = np.arange(-round((WIDEST_RIM + LARGEST_SHIFT) * curve.radius) - FLANK_PX, FLANK_PX + 1.0)
-    rising, falling, in_view = _arcs_with_an_edge(edges.across(curve, arcs * RAYS_PER_ARC, outside), edges)
+    profiles = edges.across(curve, arcs * RAYS_PER_ARC, outside)
+    rising, falling, in_view = _arcs_with_an_edge(profiles, edges)
     # Cells may end in a neat circle too, so a mere fall in brightness must be clearer than a line.
     lines = [
         (_innermost_line(rising, in_view, curve, outside), 0.0),
         (_innermost_line(falling, in_view, curve, outside), CLEAR_SUPPORT),
+        (_inside_a_plain_band(profiles, curve, outside), 0.0),
     ]
     found = [line for line, least in lines if line and line.support >= least]
     inner = min([wall, *found], key=lambda line: line.curve.radius)
@@ -87,6 +91,24 @@ def _innermost_line(
     for _ in range(2):
         line = line.fitted(points[np.abs(line.beyond(points)) < 2], reshape=not curve.is_circle)
     return Wall(line, float(share[best, column]))
+
+
+def _inside_a_plain_band(profiles: np.ndarray, curve: Superellipse, outside: np.ndarray) -> Wall | None:
+    """Where crowded cells end at an even rim, dimmer than they are and brighter than their gaps."""
+    whole = profiles[np.isfinite(profiles).all(axis=1)]
+    if len(whole) < len(profiles) / 2:
+        return None
+    roughness = np.abs(whole - np.roll(whole, 3, axis=0)).mean(axis=0)
+    darkest, usual = np.percentile(whole, [2, 50], axis=0)
+    well = slice(len(outside) // 3)
+    cells, (gaps, tops) = np.median(roughness[well]), np.percentile(whole[:, well], [2, 80])
+    is_between = (darkest > gaps + PLAIN * cells) & (usual < tops - PLAIN * cells)
+    is_band = (roughness < PLAIN * cells) & is_between & (outside < -1)
+    if is_band.sum() < 3:
+        return None
+    # The edge of the cells lies where their roughness has fallen by half.
+    last_rough = np.flatnonzero(roughness[: is_band.argmax()] > 0.5 * cells)
+    return Wall(curve.grown(outside[last_rough[-1]] + 0.5), CLEAR_SUPPORT) if len(last_rough) else None
 
 
 def _foot(curve: Superellipse, edges: Edges) -> float:

@@ -20,6 +20,8 @@ SURE_SUPPORT = 0.6
 # A wall out of focus, as in a maximum projection, is sought on pixels this many times as coarse.
 BLURRED_WALL = 3
 SMALLEST_SIDE_PX = 48
+# The least share of the frame that is dark, where a wall is known by the darkness beyond it.
+LEAST_OUTSIDE = 0.02
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,7 @@ def find_outline(projections: Sequence[np.ndarray], *, pixel_size_um: float) -> 
     walls, bubbles = [], []
     for projection in projections:
         edges = find_edges(projection)
-        wall = find_wall(edges, pixel_size_um=pixel_size_um) or _blurred_wall(edges, pixel_size_um)
-        if wall:
+        if wall := _any_wall(edges, pixel_size_um):
             wall = inner_wall(wall, edges)
             walls.append(Wall(wall.curve.zoomed(edges.binning), wall.support))
         for bubble in find_bubbles(edges, wall.curve if wall else None, pixel_size_um=pixel_size_um):
@@ -87,6 +88,25 @@ def find_outline(projections: Sequence[np.ndarray], *, pixel_size_um: float) -> 
 def same_wall(one: Superellipse, other: Superellipse) -> bool:
     apart = abs(one.centre - other.centre)
     return abs(one.radius - other.radius) < SAME_RADIUS * one.radius and apart < SAME_CENTRE * one.radius
+
+
+def _any_wall(edges: Edges, pixel_size_um: float) -> Wall | None:
+    return (
+        find_wall(edges, pixel_size_um=pixel_size_um)
+        or _wall_behind_cells(edges, pixel_size_um)
+        or _blurred_wall(edges, pixel_size_um)
+    )
+
+
+def _wall_behind_cells(edges: Edges, pixel_size_um: float) -> Wall | None:
+    """Cells that crowd against a wall break up its edge. Cut down to the gel's brightness, they vanish."""
+    middle = edges.image[tuple(slice(side // 4, -side // 4) for side in edges.image.shape)]
+    gel = np.percentile(middle, 3)
+    if np.mean(edges.image < 0.6 * gel) < LEAST_OUTSIDE:
+        return None
+    bare = find_edges(np.minimum(edges.image, gel), least_step=edges.least_slope)
+    wall = find_wall(bare, pixel_size_um=pixel_size_um * edges.binning)
+    return wall if wall and is_dark_outside(wall.curve, bare) else None
 
 
 def _blurred_wall(edges: Edges, pixel_size_um: float) -> Wall | None:

@@ -73,6 +73,40 @@ def test_cells_a_tenth_as_bright_as_their_neighbours_are_found():
     assert measure_coverage(scene.image, pixel_size_um=3.5).cells[dim].mean() > 0.9
 
 
+@pytest.mark.parametrize("share", [0.25, 0.6, 0.85])
+@pytest.mark.parametrize(
+    "light",
+    [
+        {"brightness": (400, 1600), "noise": 60, "photons": 1, "gradient": 0.3},
+        {"brightness": (400, 6000), "noise": 60, "background": 1500, "radii": (8, 18)},
+        {"brightness": (300, 3000), "noise": 10, "photons": 1, "vignette": 0.4, "radii": (6, 12)},
+    ],
+)
+def test_a_dim_population_near_the_noise_counts_at_every_dose(light, share):
+    scene = draw(share, seed=7, side=400, **light)
+    assert percent(scene.image) == pytest.approx(scene.coverage_pct, rel=0.08)
+
+
+@pytest.mark.parametrize(("share", "seed"), [(0.9, 121), (0.95, 100)])
+def test_a_sheet_whose_only_holes_are_on_its_bright_side(share, seed):
+    scene = draw(share, seed=seed, side=SIDE, shapes=blobs, radii=(1, 25), gradient=0.3)
+    assert percent(scene.image, 3) == pytest.approx(scene.coverage_pct, abs=1)
+
+
+def test_dust_on_a_sparse_well_is_not_the_ground():
+    scene = draw(0.05, background=2000)
+    for row, column in np.random.default_rng(0).integers(480, size=(40, 2)):
+        scene.image[row : row + 6, column : column + 6] -= 400
+    assert percent(scene.image) == pytest.approx(scene.coverage_pct, abs=0.5)
+
+
+@pytest.mark.parametrize("mottle", [0, 200])
+def test_a_background_full_of_edges_is_doubted(mottle):
+    blocks = np.kron(noise(mottle, SIDE // 5), np.ones((5, 5)))
+    found = measure_coverage(draw(0.1, side=SIDE).image + blocks, pixel_size_um=3.5)
+    assert found.has_busy_background == bool(mottle)
+
+
 def test_haze_around_cells_is_not_counted():
     scene = draw(0.25, side=SIDE, shapes=blobs, radii=(1, 10), brightness=(2000,))
     hazy = scene.image + cv2.GaussianBlur(scene.cells * 1200.0, (0, 0), 20)

@@ -1,11 +1,14 @@
 """The default way to find cells: each is cut at half of its own height above the local background."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
-from wellscreen.coverage.background import Ground
+from wellscreen.coverage.background import Background, Ground
+from wellscreen.coverage.dim_cells import bare_ground
 from wellscreen.coverage.edges import at
-from wellscreen.coverage.steps import LEAST_CONTRAST, Steps, View, find_steps, smoothed
+from wellscreen.coverage.steps import LEAST_CONTRAST, Steps, View, find_steps, smoothed, softened
 from wellscreen.projection.grids import binned, disc, enlarged, grey_step, thinned
 
 # Finer pixels are binned towards this size, as long as the image stays this many pixels wide.
@@ -28,15 +31,22 @@ CUTS, PLATEAU_SHARES = (0.36, 0.5), (0.6, 1.0)
 FLAT_TOPPED = 0.75
 # Cells have a step for each pixel of their border, or nearly.
 LEAST_STEPS_PER_BORDER = 0.2
+# A background is busy if edges of this share of a typical cell's height take up this share of it.
+BUSY_HEIGHT, BUSY_SHARE = 0.15, 0.15
 
 
-def adaptive_cells(
-    image: np.ndarray, counted: np.ndarray, *, pixel_size_um: float
-) -> tuple[np.ndarray, bool]:
-    """The pixels of `counted` that cells cover, and whether the rest could be an unbroken sheet of them."""
+class Found(NamedTuple):
+    cells: np.ndarray
+    # Doubts about what was taken for background; see `Coverage`.
+    may_be_confluent: bool = False
+    has_busy_background: bool = False
+
+
+def adaptive_cells(image: np.ndarray, counted: np.ndarray, *, pixel_size_um: float) -> Found:
+    """The pixels of `counted` that cells cover."""
     binning = max(1, min(int(WORKING_PIXEL_UM / pixel_size_um), max(image.shape) // WORKING_SIDE_PX))
     inner = cv2.erode(binned(counted.view(np.uint8) * 255, binning), disc(2)) == 255
-    nothing = np.zeros(image.shape, bool), False
+    nothing = Found(np.zeros(image.shape, bool))
     if not inner.any():
         return nothing
     working = binned(image, binning).astype(np.float32)
@@ -44,24 +54,39 @@ def adaptive_cells(
     steps = find_steps(view)
     if steps is None or not (ground := Ground(view, steps)).whole.any():
         return nothing
-    margin = _without_edgeless_patches(_margin(view, steps, ground), view, steps)
-    if not inner.all():
-        # The strip along the wall, where its blur misleads, follows the pixels just inside.
-        votes = cv2.blur(np.sign(margin) * inner, (7, 7))
-        margin = np.where(inner, margin, votes * np.float32(view.least))
-    return counted & (enlarged(margin, binning, image.shape) > 0), ground.may_be_a_sheet()
+    margin, may_be_a_sheet = _best_margin(view, steps, ground)
+    cells = counted & (enlarged(margin, binning, image.shape) > 0)
+    return Found(cells, may_be_a_sheet, _has_busy_background(margin, view, steps))
 
 
-def _margin(view: View, steps: Steps, ground: Ground) -> np.ndarray:
-    """How far each pixel is above the threshold."""
+def _best_margin(view: View, steps: Steps, ground: Ground) -> tuple[np.ndarray, bool]:
+    """How far each pixel is above the threshold, and whether those below it could be a sheet of cells."""
     faintest = max(FAINTEST[1] * steps.typical, view.least)
     clean = _clean_population(view, steps, ground, faintest)
     background = ground.background(clean or faintest, is_clean=clean is not None)
+    margin = _without_edgeless_patches(_margin(view, steps, ground, background, clean), view, steps)
+    # Smoothing that suits the bright cells leaves dim ones in the noise.
+    softer = softened(view) if view.least > 0.04 * steps.typical else view
+    if bare := bare_ground(softer, steps, margin > 0):
+        view = softer if bare.cut < 2 * view.least else view
+        margin = _margin(view, steps, None, Background(bare.image, 1), bare.cut)
+    if not view.inner.all():
+        # The strip along the wall, where its blur misleads, follows the pixels just inside.
+        votes = cv2.blur(np.sign(margin) * view.inner, (7, 7))
+        margin = np.where(view.inner, margin, votes * np.float32(view.least))
+    return margin, bare is None and ground.may_be_a_sheet()
+
+
+def _margin(
+    view: View, steps: Steps, ground: Ground | None, background: Background, clean: float | None
+) -> np.ndarray:
+    """`clean` is the height that parts ground from cells, if one does. `ground` is None where it is bare."""
     share = float(np.interp(background.openness, (0, 1), FAINTEST))
     faintest = clean or max(share * steps.typical, view.least)
     height = (view.image - background.image) * view.inner
     peak = cv2.dilate(height, disc(steps.reach_px))
-    floor = np.maximum(_floor(view, ground, height, peak, faintest), LEAST_CONTRAST * background.image)
+    floor = _floor(view, ground, height, peak, faintest) if ground else np.float32(faintest)
+    floor = np.maximum(floor, LEAST_CONTRAST * background.image)
     level = _cell_level(steps, height, peak, floor)
     if clean and steps.plateau_share > FLAT_TOPPED and steps.width_px < EDGE_WIDTHS_PX[0]:
         # Flat cells on plain ground are cut at half their own height, wherever they touch no neighbour.
@@ -122,6 +147,13 @@ def _floor(view: View, ground: Ground, height: np.ndarray, peak: np.ndarray, fai
     highest = max(TOP * ground.steps.typical, 2 * view.least)
     floor = np.clip(CLUTTERS * clutter, view.least, faintest)
     return ground.at_pixels(np.maximum(floor, np.minimum(CLUTTERS * dips, highest)))
+
+
+def _has_busy_background(margin: np.ndarray, view: View, steps: Steps) -> bool:
+    background = view.inner & (cv2.dilate((margin > 0).view(np.uint8), disc(1)) == 0)
+    share = np.count_nonzero(background) / np.count_nonzero(view.inner)
+    on_it = at(background, steps.points) & (steps.heights > BUSY_HEIGHT * steps.typical)
+    return share > 0.05 and bool(on_it.mean() * steps.density * steps.width_px > BUSY_SHARE * share)
 
 
 def _without_edgeless_patches(margin: np.ndarray, view: View, steps: Steps) -> np.ndarray:

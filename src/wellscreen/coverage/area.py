@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from wellscreen.coverage.adaptive import adaptive_cells
+from wellscreen.coverage.adaptive import Found, adaptive_cells
 from wellscreen.coverage.mixture import mixture_cells
 from wellscreen.coverage.outline import Outline, find_outline
 from wellscreen.coverage.settings import CoverageSettings
@@ -27,6 +27,8 @@ class Coverage:
     outline: Outline
     # What was taken for background has only a few dark spots in it, as a confluent sheet would.
     may_be_confluent: bool
+    # It is full of edges, as a sheet of dim cells is, or the mottled halos of some projections.
+    has_busy_background: bool
 
 
 def measure_coverage(
@@ -52,15 +54,13 @@ def measure_coverage(
     if image.dtype.kind == "f":
         counted &= np.isfinite(image)
     if settings.method == "gmm":
-        cells, may_be_confluent = mixture_cells(image, counted, lambda_=settings.lambda_), False
+        cells, *doubts = Found(mixture_cells(image, counted, lambda_=settings.lambda_))
     else:
-        cells, may_be_confluent = adaptive_cells(filled(image), counted, pixel_size_um=pixel_size_um)
+        cells, *doubts = adaptive_cells(filled(image), counted, pixel_size_um=pixel_size_um)
     covered, analysed = (int(np.count_nonzero(mask)) for mask in (cells, counted))
     pixel_mm2 = (pixel_size_um / 1000) ** 2
     share = 100 * covered / analysed if analysed else None
-    return Coverage(
-        share, covered * pixel_mm2, analysed * pixel_mm2, cells, counted, outline, may_be_confluent
-    )
+    return Coverage(share, covered * pixel_mm2, analysed * pixel_mm2, cells, counted, outline, *doubts)
 
 
 def _outline(well: Outline | str, image: np.ndarray, pixel_size_um: float) -> Outline:

@@ -13,7 +13,7 @@ from wellscreen.projection.grids import binned, disc, enlarged, interpolated, th
 BLOCK_UM = 14.0
 # Dark places are gaps between cells only if they make up this much of the image; less is dust or a shadow.
 LEAST_GAPS = 0.015
-LEAST_GAPS_IN_ONE_PLACE = 0.04
+LEAST_GAPS_IN_ONE_PLACE = 0.035
 TILES = 5
 # Gaps lie beside the edges in most tiles. Otherwise they are a shadow, unless they make up this much.
 LEAST_TILES_WITH_GAPS = 0.6
@@ -47,18 +47,23 @@ class Ground:
         self.minima = lowest[::block, ::block] + np.float32(2 * view.noise)
         rows, columns = (np.arange(side) * TILES // side for side in self.minima.shape)
         self.tiles = rows[:, None] * TILES + columns
+        self.busy_tiles = np.unique(self.at_steps(self.tiles)[steps.heights > 0.5 * steps.typical])
         self.level, self.has_gaps = self._starting_level()
         self.has_shadow = False
+        # Under uneven light, the dim side of a sheet may be as dark as a gap on the bright side.
+        has_few_gaps = self.has_gaps and len(self.busy_tiles) <= 2 * TILES
+        self.sheets = self._sheets() if has_few_gaps else np.zeros_like(self.whole)
 
-    def envelope(self, tolerance: float, quantile: float) -> np.ndarray:
+    def envelope(self, tolerance: float, quantile: float, *, level: float | None = None) -> np.ndarray:
         """A quadratic through that quantile of the blocks within `tolerance` above it, for each block.
 
         It starts level and takes in blocks as it bends towards them, so it never climbs onto a sheet.
         """
+        level = self.level if level is None else level
         y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in self.minima.shape), indexing="ij")
         terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
-        blocks = thinned(np.flatnonzero(self.whole), 3000)
-        known, minima = terms.reshape(-1, 6)[blocks], self.minima.ravel()[blocks] - self.level
+        blocks = thinned(np.flatnonzero(self.whole & ~self.sheets), 3000)
+        known, minima = terms.reshape(-1, 6)[blocks], self.minima.ravel()[blocks] - level
         deepest = max(3 * tolerance, self.steps.typical if self.has_gaps else 0)
         stiffness, fit = np.diag([1e-9, 0.02, 0.02, 0.1, 0.1, 0.1]), np.zeros(6)
         for _ in range(15):
@@ -66,7 +71,7 @@ class Ground:
             weights = np.where(above < 0, 1 - quantile, quantile) / np.maximum(np.abs(above) / tolerance, 0.1)
             weighted = known.T * (weights * ((above < tolerance) & (above > -deepest)))
             fit = np.linalg.solve(weighted @ known + stiffness, weighted @ minima)
-        return (self.level + terms @ fit).astype(np.float32)
+        return (level + terms @ fit).astype(np.float32)
 
     def background(self, faintest: float, *, is_clean: bool) -> Background:
         """The background under cells of at least this height. With `is_clean`, gaps show the ground."""
@@ -74,7 +79,7 @@ class Ground:
         lamp = self.envelope(rise, 0.1)
         haze, share = self._haze(self.view.image - self.at_pixels(lamp), rise, FLAT * faintest)
         openness = 1.0 if is_clean else float(np.interp(share, OPEN_GROUND, (0, 1)))
-        if self.has_gaps and self._has_climbed(lamp + haze):
+        if self.has_gaps and (self.sheets.any() or self._has_climbed(lamp + haze)):
             openness = 0.0
         elif self.has_shadow or self.steps.density < LEAST_STEPS_IF_CROWDED:
             openness = 1.0
@@ -84,7 +89,7 @@ class Ground:
             surface = openness * surface + (1 - openness) * self.envelope(rise, 0.015)
         if self.has_gaps and self._is_in_shadow(surface):
             self.level = float(np.percentile(self.minima[self.whole], 30))
-            self.has_gaps, self.has_shadow = False, True
+            self.has_gaps, self.has_shadow, self.sheets = False, True, np.zeros_like(self.sheets)
             return self.background(faintest, is_clean=is_clean)
         return Background(self.at_pixels(surface), openness)
 
@@ -102,12 +107,9 @@ class Ground:
     def at_steps(self, blocks: np.ndarray) -> np.ndarray:
         return at(blocks, (self.steps.points + (0.5 + 0.5j)) / self.block_px - (0.5 + 0.5j))
 
-    def _busy_tiles(self) -> np.ndarray:
-        return np.unique(self.at_steps(self.tiles)[self.steps.heights > 0.5 * self.steps.typical])
-
     def _starting_level(self) -> tuple[float, bool]:
         """A brightness that is surely the ground's somewhere, and whether that is only in gaps."""
-        busy = self._busy_tiles()
+        busy = self.busy_tiles
         lowest, low = np.percentile(self.minima[self.whole], [1, 30]).tolist()
         image, inner = self.view.image, self.view.inner
         is_scattered = len(busy) > 2 * TILES
@@ -162,10 +164,22 @@ class Ground:
         steps = self.steps
         is_grounded = steps.low - self.at_steps(surface) < 0.4 * steps.heights
         tiles = self.at_steps(self.tiles)
-        busy = self._busy_tiles()
-        with_gaps = np.mean([is_grounded[tiles == tile].mean() > 0.05 for tile in busy])
+        with_gaps = np.mean([is_grounded[tiles == tile].mean() > 0.05 for tile in self.busy_tiles])
         dark = binned(self.view.image, self.block_px) - surface < 0.3 * steps.typical
         return bool(with_gaps < LEAST_TILES_WITH_GAPS and dark[self.whole].mean() < LARGEST_SHADOW)
+
+    def _sheets(self) -> np.ndarray:
+        """The blocks of wide, even regions that fall away at nearly all of their edges."""
+        means, typical = binned(self.view.image, self.block_px), self.steps.typical
+        is_even = self.whole & (cv2.morphologyEx(means, cv2.MORPH_GRADIENT, disc(1)) < 0.3 * typical)
+        count, regions = cv2.connectedComponents(is_even.view(np.uint8), connectivity=4)
+        drop, climb = means - cv2.erode(means, disc(3)), cv2.dilate(means, disc(3)) - means
+        clear = cv2.erode(self.whole.view(np.uint8), disc(3)).view(bool) & is_even
+        falls, rises = (
+            np.bincount(regions[clear & (gap > 0.6 * typical)], minlength=count) for gap in (drop, climb)
+        )
+        is_wide = np.bincount(regions[is_even], minlength=count) > 0.3 * self.whole.sum()
+        return (is_wide & (falls > 10 * rises))[regions]
 
     def _has_climbed(self, surface: np.ndarray) -> bool:
         """Whether a surface runs along the tops of the edges, and not along their feet."""

@@ -1,6 +1,6 @@
 """Read an image's noise, and the steps in brightness at its cells' edges, which set every later scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ LEAST_NOISES = 5.5
 LEAST_CONTRAST = 0.025
 # The Gaussian's width in pixels, from the contrast in noises at which it is enough.
 SMOOTHING_PX = ((30, 0.4), (12, 0.7), (6, 1.0), (-np.inf, 1.5))
+SOFT_PX = 0.9
 # Noise that is alike over several pixels is at most this share of the background; more is a sheet of cells.
 COARSE_NOISE_SHARE = 0.15
 # An edge is followed this far to either side.
@@ -33,6 +34,7 @@ class View:
     # The image without anything as small as a cell.
     trend: np.ndarray
     pixel_size_um: float
+    sigma_px: float
     noise: float
     # The least height above the background that can be a cell.
     least: float
@@ -83,9 +85,19 @@ def smoothed(image: np.ndarray, inner: np.ndarray, *, pixel_size_um: float, grey
         inner,
         wide,
         pixel_size_um,
+        sigma_px,
         noise,
         max(LEAST_NOISES * noise, LEAST_CONTRAST * dark, min(2 * grey_step, float(np.ptp(image)) / 2)),
     )
+
+
+def softened(view: View) -> View:
+    """Smoothed for faint things, whatever the brightest need."""
+    if view.sigma_px >= SOFT_PX:
+        return view
+    image = cv2.GaussianBlur(view.image, (0, 0), np.sqrt(SOFT_PX**2 - view.sigma_px**2))
+    left = view.sigma_px / SOFT_PX
+    return replace(view, image=image, sigma_px=SOFT_PX, noise=view.noise * left, least=view.least * left)
 
 
 def _coarse_noise(detail: np.ndarray, most: float) -> float:

@@ -33,6 +33,12 @@ def measure(sample: Sample, settings: CoverageSettings) -> Reading:
             "If they are the last gaps in a sheet of cells, its coverage is near 100%. Check the overlay."
         )
         reading.findings.append(Finding("confluence", "warning", message))
+    elif found.has_busy_background:
+        message = (
+            "The background is full of edges. If they are a sheet of dim cells, coverage reads low; "
+            "if they are halos from the projection, it may read high. Check the overlay."
+        )
+        reading.findings.append(Finding("busy_background", "warning", message))
     if sample.wants_files:
         reading.files = {"mask.png": pictures.mask_png(found.cells), "overlay.jpg": _overlay(image, found)}
     return reading

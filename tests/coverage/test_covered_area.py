@@ -107,6 +107,13 @@ def test_a_background_full_of_edges_is_doubted(mottle):
     assert found.has_busy_background == bool(mottle)
 
 
+@pytest.mark.parametrize(("share", "block_px", "mottle"), [(0.02, 5, 100), (0.1, 4, 60), (0.2, 8, 60)])
+def test_a_mottled_background_is_no_dim_population(share, block_px, mottle):
+    scene = draw(share, side=SIDE, background=1100)
+    blocks = np.kron(noise(mottle, SIDE // block_px), np.ones((block_px, block_px)))
+    assert percent(scene.image + blocks) == pytest.approx(scene.coverage_pct, rel=0.15)
+
+
 def test_haze_around_cells_is_not_counted():
     scene = draw(0.25, side=SIDE, shapes=blobs, radii=(1, 10), brightness=(2000,))
     hazy = scene.image + cv2.GaussianBlur(scene.cells * 1200.0, (0, 0), 20)

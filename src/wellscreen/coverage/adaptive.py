@@ -126,7 +126,10 @@ def _clean_population(view: View, steps: Steps, ground: Ground, highest: float) 
     while cut < highest:
         above = (heights > 1.5 * cut) & (heights < 3 * cut)
         between = np.count_nonzero((heights > 0.7 * cut) & (heights < 1.4 * cut))
-        if has_plateau[above].sum() > 0.6 * (above.sum() + 20) and between < 0.3 * above.sum():
+        # In a mottled background, most steps of that height start from other mottles.
+        as_high = np.count_nonzero((steps.heights > 1.5 * cut) & (steps.heights < 3 * cut))
+        is_distinct = between < 0.3 * above.sum() and (ground.has_gaps or above.sum() > 0.35 * as_high)
+        if is_distinct and has_plateau[above].sum() > 0.6 * (above.sum() + 20):
             return cut
         cut *= 1.25
     return None
@@ -153,7 +156,7 @@ def _has_busy_background(margin: np.ndarray, view: View, steps: Steps) -> bool:
     background = view.inner & (cv2.dilate((margin > 0).view(np.uint8), disc(1)) == 0)
     share = np.count_nonzero(background) / np.count_nonzero(view.inner)
     on_it = at(background, steps.points) & (steps.heights > BUSY_HEIGHT * steps.typical)
-    return share > 0.05 and bool(on_it.mean() * steps.density * steps.width_px > BUSY_SHARE * share)
+    return bool(share > 0.05 and on_it.mean() * steps.density * steps.width_px > BUSY_SHARE * share)
 
 
 def _without_edgeless_patches(margin: np.ndarray, view: View, steps: Steps) -> np.ndarray:

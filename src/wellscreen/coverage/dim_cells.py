@@ -19,6 +19,8 @@ CUTS = (0.015, 0.3)
 VALLEY = 0.6
 # Where blur leaves no even ground in the gaps, the cells must stand out this clearly.
 DEEP_VALLEY = 0.1
+# A normal distribution's darkest hundredth lies 2.5 of these spreads below its 35th percentile.
+APART = 3.0
 # The least share of the image that is bare: where the cells found so far are sparse, and crowded.
 LEAST_BARE = (0.015, 0.008)
 CROWDED = 0.15
@@ -72,9 +74,24 @@ def _valleys(ground: Ground, least_bare: float) -> Iterator[tuple[float, float, 
         shares = np.histogram(heights[is_even], 10, (-0.75, 4.25))[0] / len(heights)
         on_ground, between, on_cells = shares[:3].max(), shares[3] + 1e-4, shares[4:].max()
         is_valley = between < VALLEY * min(on_ground, on_cells) or between < DEEP_VALLEY * on_cells
-        if is_valley and on_cells > 0.004 and np.mean(heights < 1) > least_bare:
+        bare = np.mean(heights < 1)
+        if (
+            is_valley
+            and on_cells > 0.004
+            and bare > least_bare
+            and (bare > 0.1 or _is_apart(heights[is_even]))
+        ):
             yield between / on_cells, cut, lamp
         cut *= 1.35
+
+
+def _is_apart(heights: np.ndarray) -> bool:
+    """Whether a little bare ground is more than the dark tail of a mottled background."""
+    ground, cells = heights[heights < 1], heights[(heights > 1) & (heights < 8)]
+    if min(len(ground), len(cells)) < 5:
+        return False
+    low, middle = np.percentile(cells, [10, 35])
+    return bool(middle - np.median(ground) > APART * (middle - low))
 
 
 def _lies_among_cells(bare: np.ndarray, inner: np.ndarray) -> bool:

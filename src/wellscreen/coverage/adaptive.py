@@ -126,9 +126,10 @@ def _clean_population(view: View, steps: Steps, ground: Ground, highest: float) 
     while cut < highest:
         above = (heights > 1.5 * cut) & (heights < 3 * cut)
         between = np.count_nonzero((heights > 0.7 * cut) & (heights < 1.4 * cut))
-        # In a mottled background, most steps of that height start from other mottles.
-        as_high = np.count_nonzero((steps.heights > 1.5 * cut) & (steps.heights < 3 * cut))
-        is_distinct = between < 0.3 * above.sum() and (ground.has_gaps or above.sum() > 0.35 * as_high)
+        # In a mottled background, most of the low steps start from other mottles.
+        as_low = np.count_nonzero((steps.heights > 0.7 * cut) & (steps.heights < 3 * cut))
+        is_mottled = not ground.has_gaps and above.sum() < 0.4 * (as_low - 300)
+        is_distinct = between < 0.3 * above.sum() and not is_mottled
         if is_distinct and has_plateau[above].sum() > 0.6 * (above.sum() + 20):
             return cut
         cut *= 1.25

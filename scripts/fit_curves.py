@@ -3,7 +3,10 @@
 import sys
 from pathlib import Path
 
-from wellscreen.workflow.fit_job import fit_curves
-from wellscreen.workflow.summary import run_summary
+from wellscreen.workflow.locks import job
 
-run_summary("fit", fit_curves, *map(Path, sys.argv[1:]))
+with job():
+    from wellscreen.workflow.fit_job import fit_curves
+    from wellscreen.workflow.summary import run_summary
+
+    run_summary("fit", fit_curves, *map(Path, sys.argv[1:]))

@@ -5,11 +5,12 @@ from functools import partial
 from pathlib import Path
 
 from wellscreen.workflow.locks import job
-from wellscreen.workflow.measure_job import measure_well
-from wellscreen.workflow.project_job import stored_projections
 
 record, manifest, recipe, *projections = map(Path, sys.argv[2:])
 with job():
+    from wellscreen.workflow.measure_job import measure_well
+    from wellscreen.workflow.project_job import stored_projections
+
     measure_well(
         manifest,
         recipe,

@@ -4,8 +4,9 @@ import sys
 from pathlib import Path
 
 from wellscreen.workflow.locks import job
-from wellscreen.workflow.project_job import project_well
 
 record, manifest, recipe = map(Path, sys.argv[1:])
 with job():
+    from wellscreen.workflow.project_job import project_well
+
     project_well(manifest, recipe, record)

@@ -3,7 +3,10 @@
 import sys
 from pathlib import Path
 
-from wellscreen.workflow.report_job import write_report
-from wellscreen.workflow.summary import run_summary
+from wellscreen.workflow.locks import job
 
-run_summary("report", write_report, *map(Path, sys.argv[1:]))
+with job():
+    from wellscreen.workflow.report_job import write_report
+    from wellscreen.workflow.summary import run_summary
+
+    run_summary("report", write_report, *map(Path, sys.argv[1:]))

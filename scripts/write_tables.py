@@ -3,7 +3,10 @@
 import sys
 from pathlib import Path
 
-from wellscreen.workflow.summary import run_summary
-from wellscreen.workflow.tables_job import write_tables
+from wellscreen.workflow.locks import job
 
-run_summary("tables", write_tables, *map(Path, sys.argv[1:]))
+with job():
+    from wellscreen.workflow.summary import run_summary
+    from wellscreen.workflow.tables_job import write_tables
+
+    run_summary("tables", write_tables, *map(Path, sys.argv[1:]))

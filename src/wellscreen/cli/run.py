@@ -4,11 +4,13 @@ import argparse
 import os
 import re
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wellscreen.cli.options import add_project_option, enter_project
 from wellscreen.paths import WORKFLOW
+from wellscreen.workflow.garbage import collect_garbage_rarely
 from wellscreen.workflow.locks import clear_stale_lock
 from wellscreen.workflow.outcome import LAUNCHED, closing_message
 
@@ -31,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     options = list(_with_profile_paths(arguments.snakemake_options))
     enter_project(arguments)
+    collect_garbage_rarely()
     from snakemake.cli import main
 
     words = [*options, "--snakefile", str(WORKFLOW / "Snakefile")]
@@ -43,6 +46,11 @@ def run(arguments: argparse.Namespace) -> None:
     except SystemExit as end:
         if end.code:
             raise
+    finally:
+        # Snakemake's scheduler leaves timers behind, for which Python would wait a second at its exit.
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.cancel()
     if is_real and (message := closing_message()):
         print(message, file=sys.stderr)
 

@@ -1,5 +1,6 @@
 """The light that a place would have without a cell on it: the lamp's unevenness and the haze of cells."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -60,8 +61,7 @@ class Ground:
         It starts level and takes in blocks as it bends towards them, so it never climbs onto a sheet.
         """
         level = self.level if level is None else level
-        y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in self.minima.shape), indexing="ij")
-        terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
+        terms = _quadratic_terms(self.minima.shape)
         blocks = thinned(np.flatnonzero(self.whole & ~self.sheets), 3000)
         known, minima = terms.reshape(-1, 6)[blocks], self.minima.ravel()[blocks] - level
         deepest = max(3 * tolerance, self.steps.typical if self.has_gaps else 0)
@@ -71,7 +71,7 @@ class Ground:
             weights = np.where(above < 0, 1 - quantile, quantile) / np.maximum(np.abs(above) / tolerance, 0.1)
             weighted = known.T * (weights * ((above < tolerance) & (above > -deepest)))
             fit = np.linalg.solve(weighted @ known + stiffness, weighted @ minima)
-        return (level + terms @ fit).astype(np.float32)
+        return (level + terms.reshape(-1, 6) @ fit).astype(np.float32).reshape(self.minima.shape)
 
     def background(self, faintest: float, *, is_clean: bool) -> Background:
         """The background under cells of at least this height. With `is_clean`, gaps show the ground."""
@@ -186,6 +186,12 @@ class Ground:
         steps = self.steps
         on_top = steps.high - self.at_steps(surface) < 0.4 * steps.heights
         return bool(np.average(on_top, weights=np.square(steps.heights / steps.typical)) > 0.35)
+
+
+@lru_cache(maxsize=1)
+def _quadratic_terms(shape: tuple[int, int]) -> np.ndarray:
+    y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in shape), indexing="ij")
+    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
 
 
 def _curvature(blocks: np.ndarray) -> np.ndarray:

@@ -73,5 +73,4 @@ def _blend(stacked: np.ndarray, plane: np.ndarray, share: np.ndarray) -> None:
         if plane.dtype.kind == "f" and (missing := np.isnan(step)).any():
             step[missing] = 0
             np.fmax(stacked[rows], plane[rows], out=stacked[rows], where=missing)
-        step *= share[rows]
-        stacked[rows] += step
+        cv2.accumulateProduct(step, share[rows].astype(step.dtype, copy=False), stacked[rows])

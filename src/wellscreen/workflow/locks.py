@@ -16,6 +16,7 @@ from pathlib import Path
 
 from wellscreen.errors import UserError
 from wellscreen.files import write_file
+from wellscreen.workflow.garbage import collect_garbage_rarely
 from wellscreen.workflow.store import STATE, read_json, to_json
 
 _SNAKEMAKE_LOCKS = Path(".snakemake/locks")
@@ -54,7 +55,8 @@ def _forget(owner: Path, locks: Path) -> None:
 
 @contextmanager
 def job() -> Iterator[None]:
-    """Run a rule's work. A user's mistake ends it with one message; any other fault ends it to be retried."""
+    """Run a rule's imports and work. A user's mistake ends it with one message; other faults are retried."""
+    collect_garbage_rarely()
     _show_alive()
     if partition := os.environ.get("SLURM_JOB_PARTITION"):
         print(f"Slurm job {os.environ.get('SLURM_JOB_ID')} on partition {partition}", file=sys.stderr)

@@ -1,6 +1,5 @@
 """What every job on the whole screen does around its own work."""
 
-import gc
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +7,6 @@ from typing import Any
 
 from wellscreen.dose_response.results import FURTHER_TABLES
 from wellscreen.files import write_file
-from wellscreen.workflow.locks import job
 from wellscreen.workflow.store import PROVENANCE, REPORT, RESULTS, SUMMARIES, TABLES, read_json
 
 _WRITTEN_BY = {
@@ -18,12 +16,9 @@ _WRITTEN_BY = {
 
 
 def run_summary(step: str, work: Callable[[dict[str, Any]], None], recipe: Path, stamp: Path) -> None:
-    # The libraries' many objects last until the end. Searching them for garbage took a fifth of a small job.
-    gc.freeze()
-    with job():
-        _withdraw_from(step)
-        work(read_json(recipe))
-        write_file(stamp, "")
+    _withdraw_from(step)
+    work(read_json(recipe))
+    write_file(stamp, "")
 
 
 def _withdraw_from(step: str) -> None:

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import wellscreen as ws
 from wellscreen.config import read_config
 from wellscreen.errors import UserError
 from wellscreen.workflow.store import file_name
@@ -76,3 +77,19 @@ def test_file_names_are_safe_and_distinct(one, other):
     assert name.replace("_", "a").replace("-", "a").replace(".", "a").isalnum()
     assert not name.startswith(".")
     assert (name == file_name(other)) == (one == other)
+
+
+@pytest.mark.parametrize(
+    ("section", "values", "message"),
+    [
+        (ws.ProjectionSettings, {"method": "medain"}, "Did you mean 'median'"),
+        (ws.CoverageSettings, {"method": "GMM"}, "Did you mean 'gmm'"),
+        (ws.InvasionSettings, {"cell_diameter_um": -15}, "above 0"),
+        (ws.VesselSettings, {"dimensions": 4}, "can't be 4"),
+        (ws.LayoutSettings, {"decimal": ","}, "point, comma"),
+        (ws.DoseResponseSettings, {"group_by": "cell_line"}, "takes a list"),
+    ],
+)
+def test_settings_built_in_python_are_checked_too(section, values, message):
+    with pytest.raises(UserError, match=message):
+        section(**values)

@@ -31,12 +31,27 @@ def setting(
 
     Types may be bool, int, float, str, a Literal, a nested section, `X | None`, `tuple[X, ...]` and
     `dict[str, X]`. With `names_file`, results are redone when the content of the named file changes.
-    Checks that span fields go in `__post_init__` and raise UserError.
+    Checks that span fields extend `Checked.__post_init__` and raise UserError.
     """
     metadata = {"meaning": meaning, "limits": (above, minimum, maximum), "names_file": names_file}
     if isinstance(default, dict):
         return dataclasses.field(default_factory=default.copy, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)
+
+
+class Checked:
+    """The base of a section that Python users build themselves, with no `parse` to catch their slips."""
+
+    def __post_init__(self) -> None:
+        for key, field in keyed_fields(self).items():
+            value = getattr(self, field.name)
+            kind = get_args(field.type)[0] if get_origin(field.type) is Union else field.type
+            if get_origin(kind) is Literal and value not in (*get_args(kind), field.default):
+                hint = suggestion(str(value), map(str, get_args(kind)))
+                raise UserError(f"'{key}' can't be {value!r}. {hint}")
+            if get_origin(kind) is tuple and isinstance(value, str):
+                raise UserError(f"'{key}' takes a list. Write [{value!r}].")
+            _check_limits(value, field.metadata["limits"], key)
 
 
 def keyed_fields(section: Any) -> dict[str, dataclasses.Field[Any]]:

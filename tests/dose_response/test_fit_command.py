@@ -38,6 +38,13 @@ def test_rows_named_as_a_solvent_are_every_curves_controls_and_blanks_are_not():
     assert fits[["n", "ic50"]].to_numpy() == pytest.approx(np.array([[21, 500], [21, 100]]))
 
 
+def test_labels_typed_once_for_a_block_are_refused():
+    blocks = [curve(ic50, drug="")[3:].reset_index(drop=True) for ic50 in (100, 500)]
+    blocks[0].loc[0, "drug"], blocks[1].loc[0, "drug"] = "a", "b"
+    with pytest.raises(UserError, match="Repeat each label"):
+        fit(curve(drug="DMSO")[:3], *blocks, group_by=["drug"])
+
+
 def test_fields_are_not_replicates():
     names = [f"{row}{column}" for column in range(1, 8) for row in "ABC"]
     by_field = fit(*(curve(well=names, field=field) for field in (1, 2, 3))).fits

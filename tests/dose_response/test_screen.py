@@ -231,6 +231,15 @@ def test_blanks_are_subtracted_on_request_and_named_otherwise():
     assert analyse(values, subtract_blank=True).fits["ic50"][0] == pytest.approx(0.5)
 
 
+def test_each_culture_loses_its_own_blank():
+    parts = []
+    for line, rows, background in (("SiHa", "BCD", 5), ("CaSki", "EFG", 30)):
+        labels = {"cell_line": line, "rows": rows}
+        part = pd.concat([plate(**labels), wells(11, 0, role="blank", compound="", **labels)])
+        parts.append(part.assign(value=part["value"] + background))
+    assert analyse(*parts, subtract_blank=True).fits["ic50"].tolist() == pytest.approx([0.5, 0.5])
+
+
 def test_lines_follow_the_curve_inside_their_band():
     lines = analyse(plate()).lines
     np.testing.assert_allclose(lines["response"], 60 / (1 + lines["dose"] / 0.5), atol=1e-4)

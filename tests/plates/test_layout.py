@@ -220,6 +220,13 @@ def test_a_table_to_fit(tmp_path):
         read_table(path, columns=["drug", "DRUG"])
 
 
+def test_a_header_and_a_column_that_disagree_on_the_unit_are_refused(tmp_path):
+    path = tmp_path / "reader.csv"
+    path.write_text("conc (nM),unit,y\n1,nM,3\n10,uM,2\n")
+    with pytest.raises(UserError, match=r"cell B3.*header, nM"):
+        doses(read_table(path, columns=["conc (nM)", "unit"]), "conc (nM)")
+
+
 def test_fit_never_replaces_its_table(tmp_path):
     path, text = tmp_path / "fits.csv", "dose,y\n0,9\n1,8\n2,5\n4,2\n8,1\n"
     path.write_text(text)

@@ -215,6 +215,7 @@ def test_fields_pool_by_the_area_that_each_metric_was_measured_on():
     ]
     pooled = {metric.name: metric.pool(metric.name, fields) for metric in METRICS}
     assert (pooled["vessel_contrast"], pooled["tissue_contrast"]) == pytest.approx((0.5, 0.3))
+    assert (pooled["vessel_flow_index"], pooled["tissue_flow_index"]) == pytest.approx((0.5**-2, 0.3**-2))
 
 
 def test_a_dark_field_counts_in_full_towards_its_wells_dark_share():

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from wellscreen.errors import UserError
-from wellscreen.schema import setting
+from wellscreen.schema import Checked, setting
 
 
 @dataclass(frozen=True)
-class CoverageSettings:
+class CoverageSettings(Checked):
     method: Literal["adaptive", "gmm"] = setting(
         "adaptive",
         "`adaptive` cuts each cell at half of its own height above the local background. `gmm` is the "
@@ -20,6 +20,7 @@ class CoverageSettings:
     )
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.lambda_ and self.method != "gmm":
             raise UserError(
                 "'coverage.lambda' belongs to the paper's rule. Set 'coverage.method' to gmm too."

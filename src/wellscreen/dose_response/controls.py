@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 
 from wellscreen.dose_response.models import Index
 from wellscreen.dose_response.results import READOUT
-from wellscreen.dose_response.rows import BLOCK, NONE, Rows
-from wellscreen.dose_response.settings import CULTURE_COLUMNS
-from wellscreen.plates.columns import meaning_of
+from wellscreen.dose_response.rows import BLOCK, NONE, Rows, is_culture
 from wellscreen.plates.roles import role_of_name
 from wellscreen.plates.words import column_key
 
@@ -29,12 +27,6 @@ _PLACES = {
     "notes",
     "comment",
 }
-
-
-def is_culture(column: str) -> bool:
-    """Whether it says what the cells are or how they are grown."""
-    meaning = meaning_of(column, {})
-    return (meaning.name if meaning else column_key(column)) in CULTURE_COLUMNS
 
 
 def default_groups(labels: pd.DataFrame, doses: pd.Series, compound: str) -> list[str]:

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from wellscreen.dose_response.models import Index
 from wellscreen.dose_response.results import FINDING_COLUMNS, READOUT
-from wellscreen.dose_response.settings import DoseResponseSettings
+from wellscreen.dose_response.settings import CULTURE_COLUMNS, DoseResponseSettings
 from wellscreen.images.found import natural
+from wellscreen.plates.columns import meaning_of
 from wellscreen.plates.doses import MICROMOLAR, Dose, common_units, convert
 from wellscreen.plates.wells import parse_well
-from wellscreen.plates.words import folded
+from wellscreen.plates.words import column_key, folded
 
 # A row of results: its groups and readout, and its other columns.
 Record = tuple[tuple[Any, ...], dict[str, Any]]
@@ -183,10 +184,21 @@ def _exclude(frame: pd.DataFrame, settings: DoseResponseSettings) -> list[str]:
     return misses
 
 
+def is_culture(column: str) -> bool:
+    """Whether it says what the cells are or how they are grown."""
+    meaning = meaning_of(column, {})
+    return (meaning.name if meaning else column_key(column)) in CULTURE_COLUMNS
+
+
 def _subtract_blanks(frame: pd.DataFrame) -> None:
+    """Media differ in their background, so a culture's own blanks come before the rest of its plate's."""
     blanks = frame["value"].where((frame["role"] == "blank") & (frame["left_out"] == ""))
-    background = blanks.groupby([frame[name] for name in (BLOCK, *READOUT)]).transform("mean")
-    frame["value"] -= background.fillna(0)
+    cultures = [name for name in frame if is_culture(name) and frame.loc[blanks.notna(), name].any()]
+    own, plate = (
+        blanks.groupby([frame[name] for name in (BLOCK, *READOUT, *labels)]).transform("mean")
+        for labels in (cultures, ())
+    )
+    frame["value"] -= own.fillna(plate).fillna(0)
 
 
 def _name_unused_wells(rows: Rows) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from wellscreen.errors import UserError
 from wellscreen.plates.wells import parse_well
-from wellscreen.schema import REQUIRED, setting, suggestion
+from wellscreen.schema import REQUIRED, Checked, setting, suggestion
 
 DEFAULT_METRICS = ("coverage_pct", "invasion_depth_um", "total_length_um", "mean_branch_length_um")
 # What the cells are and how they are grown. Curves are split by these unless `group_by` says otherwise.
@@ -49,7 +49,7 @@ class Exclusion:
 
 
 @dataclass(frozen=True)
-class DoseResponseSettings:
+class DoseResponseSettings(Checked):
     group_by: tuple[str, ...] = setting(
         (),
         "Columns of the plate map; each combination of their values gets a curve. "
@@ -68,7 +68,9 @@ class DoseResponseSettings:
     normalise: Literal["auto", "always", "never"] = setting(
         "auto", "Fit percent of each plate's vehicle wells. `auto` does so for curves that span plates."
     )
-    subtract_blank: bool = setting(False, "Subtract the mean of each plate's blank wells before fitting.")
+    subtract_blank: bool = setting(
+        False, "Subtract the mean of a plate's blank wells before fitting: a culture's own, if it has any."
+    )
     fixed: FixedParameters = setting(FixedParameters(), "Parameters to hold instead of fitting them.")
     robust: bool = setting(False, "Find outlying wells with a robust fit, name them and fit without them.")
     exclude: tuple[Exclusion, ...] = setting((), "Wells to leave out of the statistics, with the reason.")
@@ -80,6 +82,7 @@ class DoseResponseSettings:
     )
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if any(len(pair) != 2 or pair[0] == pair[1] for pair in self.pairs):
             raise UserError("Write 'dose_response.pairs' as pairs of different values: [[a, b], [a, c]].")
         if self.pairs and self.compare is None:

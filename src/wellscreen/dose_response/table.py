@@ -66,6 +66,7 @@ def as_screen(
     groups = list(settings.group_by) or default_groups(text[others], amounts, compound)
     readout = [meanings.get(name) for name in READOUT]
     groups = [name for name in dict.fromkeys(groups + settings.named_columns) if name not in readout]
+    _check_filled_down(text[groups][amounts > 0], amounts)
     labels = {name: _label_name(name, meanings) for name in [*others, *groups]}
     values = own_columns(text, meanings, metric=response).assign(
         value=_numbers(table, response),
@@ -90,6 +91,14 @@ def _check_columns(table: pd.DataFrame, dose: str, response: str, groups: Sequen
             raise UserError(f"The table has no column '{name}'. {suggestion(name, table.columns)}")
     if dose == response or {dose, response} & set(groups):
         raise UserError("The dose, the response and the groups must be different columns.")
+
+
+def _check_filled_down(labels: pd.DataFrame, amounts: pd.Series) -> None:
+    """Labels typed once for each block of rows would leave the rest of all the blocks as one curve."""
+    for name, column in labels.items():
+        doses = amounts.groupby(column).nunique()
+        if len(doses) > 2 and doses.get("", 0) > 2 and doses.drop("").max() == 1:
+            raise UserError(f"'{name}' is empty in most rows. Repeat each label in all of its rows.")
 
 
 def _numbers(table: pd.DataFrame, column: str) -> pd.Series:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from wellscreen.schema import setting
+from wellscreen.schema import Checked, setting
 
 
 @dataclass(frozen=True)
-class InvasionSettings:
+class InvasionSettings(Checked):
     threshold_um: float | None = setting(
         None,
         "A cell deeper than this has invaded. By default 50 µm or one Z step, whichever is more.",

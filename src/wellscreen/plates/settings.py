@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from wellscreen.schema import setting
+from wellscreen.schema import Checked, setting
 
 DecimalMark = Literal["point", "comma"]
 
 
 @dataclass(frozen=True)
-class LayoutSettings:
+class LayoutSettings(Checked):
     dose_unit: str | None = setting(
         None, "The unit of doses for which the file states none, such as uM, nM or ng/mL."
     )

@@ -216,13 +216,25 @@ def doses(table: pd.DataFrame, column: str) -> pd.DataFrame:
 
 def _stated_units(table: pd.DataFrame, column: str) -> list[str]:
     """Each row's unit, from the header or else from a column of units."""
-    if unit := table.attrs["units"][column]:
-        return [unit] * len(table)
+    in_header = table.attrs["units"][column]
     for stem in (squeezed(column), "dose", "concentration", "conc", ""):
         for name in table.attrs["positions"]:
             if name not in table or squeezed(name) not in (f"{stem}unit", f"{stem}units"):
                 continue
             # A column that is called just `unit` may belong to the response.
-            if stem or any(is_concentration(parse_unit(text)) for text in table[name].unique()):
+            if not (stem or any(is_concentration(parse_unit(text)) for text in table[name].unique())):
+                continue
+            if not in_header:
                 return _parsed(table, name, unit_or_nothing)
-    return [""] * len(table)
+            # Beside `dose_um`, `dose_unit` belongs to the column `dose` if there is one.
+            if not {stem, "dose"} & set(map(squeezed, table.attrs["positions"])):
+                _check_agreement(table, name, in_header)
+    return [in_header or ""] * len(table)
+
+
+def _check_agreement(table: pd.DataFrame, name: str, in_header: str) -> None:
+    for row, text in table[name].items():
+        if parse_unit(text) not in (None, in_header):
+            raise _cell(table, row, name).error(
+                f"is not the doses' unit in their header, {in_header}. Keep one"
+            )

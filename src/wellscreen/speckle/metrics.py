@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from wellscreen.readings import Metric, Reading, weighted_by
+from wellscreen.readings import Metric, Pooling, Reading, weighted_by
 from wellscreen.vessels.metrics import METRICS as NETWORK_METRICS
 
 _IN_VESSELS = weighted_by("vessel_area_um2")
@@ -22,11 +22,18 @@ def _in_tissue(name: str, readings: Sequence[Reading]) -> float | None:
     return weighted_by("tissue")(name, parts)
 
 
+def _flow_of(contrast: str, pool: Pooling) -> Pooling:
+    """From the pooled contrast, as in one field: a mean of 1/K² would lean towards the fastest."""
+    return lambda _, readings: mean**-2 if (mean := pool(contrast, readings)) else None
+
+
+_VESSEL_FLOW, _TISSUE_FLOW = _flow_of("vessel_contrast", _IN_VESSELS), _flow_of("tissue_contrast", _in_tissue)
+
 METRICS: tuple[Metric, ...] = (
     Metric("vessel_contrast", "ratio", "Mean speckle contrast K in vessels. Faster is lower.", _IN_VESSELS),
-    Metric("vessel_flow_index", "relative", "1/K² of the vessels' mean contrast.", _IN_VESSELS),
+    Metric("vessel_flow_index", "relative", "1/K² of the vessels' mean contrast.", _VESSEL_FLOW),
     Metric("tissue_contrast", "ratio", "Mean speckle contrast K outside vessels.", _in_tissue),
-    Metric("tissue_flow_index", "relative", "1/K² of the tissue's mean contrast.", _in_tissue),
+    Metric("tissue_flow_index", "relative", "1/K² of the tissue's mean contrast.", _TISSUE_FLOW),
     Metric("vessel_depth_um", "µm", "Mean depth of vessels, if 'speckle.model' gives depth.", _IN_VESSELS),
     Metric("dark_pct", "%", "Share of the image that is left out as too dark.", _by_field),
     Metric("saturated_pct", "%", "Share of the image that is left out as saturated.", _by_field),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from wellscreen.errors import UserError
-from wellscreen.schema import setting
+from wellscreen.schema import Checked, setting
 
 Contrast = Literal["spatial", "temporal", "spatiotemporal", "anisotropic", "directional", "adaptive"]
 Method = Literal["unet", "threshold", "kmeans", "morphological", "features"]
@@ -13,7 +13,7 @@ WIDEST_WINDOW = 51
 
 
 @dataclass(frozen=True)
-class SpeckleSettings:
+class SpeckleSettings(Checked):
     contrast: Contrast = setting(
         "spatial", "How speckle contrast is computed. 'temporal' needs at least 15 frames."
     )
@@ -44,6 +44,7 @@ class SpeckleSettings:
     )
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.window % 2 == 0:
             raise UserError(
                 f"'speckle.window' must be odd, so that it has a centre: try {self.window + 1}, "

@@ -59,6 +59,8 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.conditions and not arguments.images
     ):
         raise UserError("To train on your own recordings, give both --images and --masks.")
+    if arguments.conditions and not (arguments.regression or arguments.acquisition):
+        raise UserError("--conditions is used only with --regression or --acquisition. Add one, or drop it.")
     variant = Variant(arguments.regression, arguments.acquisition)
     trainer = Trainer(arguments, variant)
     recipe = trainer.search() if arguments.search else trainer.given_recipe()

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from wellscreen.errors import UserError
-from wellscreen.schema import setting
+from wellscreen.schema import Checked, setting
 
 
 @dataclass(frozen=True)
-class VesselSettings:
+class VesselSettings(Checked):
     diameter_um: float = setting(
         25.0, "A typical vessel's width. It sets the scale of segmentation and tracing.", above=0
     )
@@ -38,5 +38,6 @@ class VesselSettings:
     )
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.model is not None and self.method != "unet":
             raise UserError("'vessels.model' needs 'vessels.method: unet'. Remove one of the two settings.")

@@ -11,6 +11,9 @@ from support import shared_data
 
 from wellscreen.coverage.outline import Outline, find_outline
 from wellscreen.errors import ImageError
+from wellscreen.images.scan import scan
+from wellscreen.measure.projection import project_field
+from wellscreen.projection.settings import ProjectionSettings
 
 
 def outline_of(*images, pixel_size_um=5):
@@ -134,3 +137,12 @@ def test_a_real_outline_holds_the_tubes_and_not_the_rim(padding):
     assert outline.mask(image.shape)[tubes > 0].mean() > 0.98
     # In the picture, the faint inner line is about 3.5 mm across and the rim's outer edge 4 mm.
     assert 2 * outline.wall[2] * 2.36 == pytest.approx(3500, rel=0.02)
+
+
+def test_a_real_stack_has_one_area_however_it_is_projected():
+    stacks = scan([shared_data("images/cytation-stack")]).stacks
+    focus, brightest = (
+        project_field(stacks, ProjectionSettings(method), in_well=True)[0] for method in ("focus", "max")
+    )
+    assert brightest.outline == focus.outline
+    assert (brightest.image >= focus.image).all() and (brightest.image > focus.image).any()

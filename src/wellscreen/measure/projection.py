@@ -25,12 +25,21 @@ def project_field(stacks: Sequence[Stack], settings: ProjectionSettings, *, in_w
     views = defaultdict(list)
     for stack, result in zip(stacks, results, strict=True):
         if result.image is not None:
-            views[result.image.shape, round(pixel_size_of(stack), 3)].append((result, result.image))
+            sharp = _in_focus(stack, result.image, settings)
+            views[sharp.shape, round(pixel_size_of(stack), 3)].append((result, sharp))
     for (_, pixel_size_um), view in views.items():
         outline = find_outline([image for _, image in view], pixel_size_um=pixel_size_um)
         for result, _ in view:
             result.outline = outline
     return results
+
+
+def _in_focus(stack: Stack, projection: np.ndarray, settings: ProjectionSettings) -> np.ndarray:
+    """Other projections blur the inner wall away, and the counted area must not depend on them."""
+    if settings.method == "focus" or len(stack.planes) == 1:
+        return projection
+    image = _project(stack, ProjectionSettings()).image
+    return projection if image is None else image
 
 
 def projection_tiff(stack: Stack, image: np.ndarray) -> bytes:

@@ -87,6 +87,11 @@ def test_a_dim_population_near_the_noise_counts_at_every_dose(light, share):
     assert percent(scene.image) == pytest.approx(scene.coverage_pct, rel=0.08)
 
 
+def test_crowded_sharp_edges_do_not_pass_for_noise():
+    scene = draw(0.9, side=SIDE, brightness=range(500, 3000, 100), radii=(3, 6), blur=0, background=1500)
+    assert percent(scene.image) == pytest.approx(scene.coverage_pct, rel=0.08)
+
+
 @pytest.mark.parametrize(("share", "seed"), [(0.9, 121), (0.95, 100)])
 def test_a_sheet_whose_only_holes_are_on_its_bright_side(share, seed):
     scene = draw(share, seed=seed, side=SIDE, shapes=blobs, radii=(1, 25), gradient=0.3)

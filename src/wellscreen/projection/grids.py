@@ -69,6 +69,16 @@ def pixel_noise(image: np.ndarray, where: np.ndarray | None = None, *, percentil
     blocks = blocks.reshape(-1, 3, 3) if where is None else blocks[where[1:-1:step, 1:-1:step]]
     if not len(blocks):
         return 0.0
+    noise = _grain(blocks, percentile)
+    # Crowded sharp edges pass for noise, but tilt many blocks far more. Noise tilts a quarter by 5 noises.
+    slopes = sum(np.abs(np.diff(blocks.sum(axis=axis, dtype=float)[:, ::2])[:, 0]) for axis in (1, 2))
+    if percentile > 50 or np.percentile(slopes, 75) < 9 * noise:
+        return noise
+    in_levellest = _grain(blocks[slopes <= np.percentile(slopes, 25)], percentile)
+    return in_levellest if 0 < in_levellest < 0.6 * noise else noise
+
+
+def _grain(blocks: np.ndarray, percentile: float) -> float:
     curvature = np.array([1, -2, 1]) / np.sqrt(6)
     along_rows = blocks @ curvature
     finest, fine = (

@@ -9,7 +9,7 @@ dependencies:
       - gudhi>=3.10
       - imagecodecs>=2024.9.22
       - jinja2>=3.1
-      - liffile>=2025.2.10
+      - liffile>=2026.2.16
       - lmfit>=1.3
       - nd2>=0.10
       - networkx>=3.3
@@ -22,7 +22,7 @@ dependencies:
       - pyyaml>=6
       - scikit-learn>=1.5
       - scipy>=1.15
-      - tifffile>=2025.5.21
+      - tifffile>=2026.3.3
       - xlsxwriter>=3.2
       - xxhash>=3.4
-      - zarr>=3.0
+      - zarr>=3.1

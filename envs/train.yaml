@@ -11,7 +11,7 @@ dependencies:
       - imagecodecs>=2024.9.22
       - jinja2>=3.1
       - keras>=3.16
-      - liffile>=2025.2.10
+      - liffile>=2026.2.16
       - lmfit>=1.3
       - nd2>=0.10
       - networkx>=3.3
@@ -28,7 +28,7 @@ dependencies:
       - scipy>=1.15
       - tensorflow[and-cuda]>=2.20
       - tf2onnx>=1.17
-      - tifffile>=2025.5.21
+      - tifffile>=2026.3.3
       - xlsxwriter>=3.2
       - xxhash>=3.4
-      - zarr>=3.0
+      - zarr>=3.1

@@ -25,6 +25,8 @@ APART = 3.0
 LEAST_BARE = (0.015, 0.008)
 CROWDED = 0.15
 LEAST_TILES_WITH_HOLES = 5
+# Of the bare ground. The rest lies along the wall or the frame, where shadows do.
+LEAST_IN_HOLES = 0.35
 LEAST_SHARP_BORDER = 0.7
 
 
@@ -98,8 +100,10 @@ def _lies_among_cells(bare: np.ndarray, inner: np.ndarray) -> bool:
     """Whether it is open ground or many holes, unlike a shadow or the darkness outside a well."""
     if bare[tuple(slice(side // 4, -side // 4) for side in bare.shape)].mean() > 0.15:
         return True
-    count, patches, _, centres = cv2.connectedComponentsWithStats(bare.view(np.uint8))
+    count, patches, stats, centres = cv2.connectedComponentsWithStats(bare.view(np.uint8))
     at_border = patches[cv2.erode(inner.view(np.uint8), disc(1), borderValue=0) == 0]
     holes = np.setdiff1d(np.arange(1, count), at_border)
+    if stats[holes, cv2.CC_STAT_AREA].sum() < LEAST_IN_HOLES * np.count_nonzero(bare):
+        return False
     tiles = (centres[holes] * TILES / bare.shape[::-1]).astype(int)
     return len(np.unique(tiles, axis=0)) >= LEAST_TILES_WITH_HOLES

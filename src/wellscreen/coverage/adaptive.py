@@ -8,7 +8,7 @@ import numpy as np
 from wellscreen.coverage.background import Background, Ground
 from wellscreen.coverage.dim_cells import bare_ground
 from wellscreen.coverage.edges import at
-from wellscreen.coverage.steps import LEAST_CONTRAST, Steps, View, find_steps, smoothed, softened
+from wellscreen.coverage.steps import EDGE_WIDTHS_PX, LEAST_CONTRAST, Steps, View, find_steps, smoothed, softened
 from wellscreen.projection.grids import binned, disc, enlarged, grey_step, thinned
 
 # Finer pixels are binned towards this size, as long as the image stays this many pixels wide.
@@ -23,8 +23,6 @@ CLUTTERS = 7.0
 CLUTTER_UM = 100.0
 # A pixel is on a cell's top, and not on its flank, from this share of the brightest pixel nearby.
 TOP = 0.7
-# Edges are as wide as optics make them up to the first of these widths, and plainly wider from the second.
-EDGE_WIDTHS_PX = (4.0, 5.5)
 # Wide edges with no plateau behind them belong to rounded cells, which thin out towards their border and
 # are cut lower: at these shares of their height, for these shares of edges with a plateau.
 CUTS, PLATEAU_SHARES = (0.36, 0.5), (0.6, 1.0)

@@ -22,6 +22,11 @@ LONGEST_REACH_UM = 20.0
 # The tiles of a stitched image differ in brightness by less than this factor.
 SEAM_CONTRAST = 1.3
 MOST_STEPS = 40_000
+# Edges are as wide as optics make them up to the first of these widths, and plainly wider from the second.
+EDGE_WIDTHS_PX = (4.0, 5.5)
+# The median step as a share of a bright cell's, from mostly clutter, through cells that differ tenfold, to
+# cells that are alike; and the share by which a typical cell is then dimmer than a bright one.
+MEDIAN_SHARES, LOWERED_BY = (0.33, 0.48, 0.68), (0, 0.45, 0)
 
 
 @dataclass(frozen=True)
@@ -127,12 +132,20 @@ def find_steps(view: View) -> Steps | None:
     if kept.sum() < 4:
         return None
     plateau = np.ptp(above[reach_px - 1 : reach_px + 2], axis=0) < 0.15 * (high - low) + 2 * view.noise
-    heights = np.sort((high - low)[kept])
-    # Weighting by energy lets a few cells outweigh any amount of faint clutter.
-    energy = np.cumsum(np.square(heights, dtype=np.float64))
-    typical = float(heights[np.searchsorted(energy, energy[-1] / 2)])
+    typical = _typical_height((high - low)[kept], view.least, width_px)
     density = float(kept.mean()) * len(candidates) / int(np.count_nonzero(view.inner))
     return Steps(points[kept], low[kept], high[kept], plateau[kept], density, typical, width_px, reach_px)
+
+
+def _typical_height(heights: np.ndarray, least: float, width_px: float) -> float:
+    heights = np.sort(heights)
+    # Weighting by energy lets a few cells outweigh any amount of faint clutter.
+    energy = np.cumsum(np.square(heights, dtype=np.float64))
+    bright, middle = heights[np.searchsorted(energy, energy[-1] / 2)], heights[len(heights) // 2]
+    # But among very unequal cells it picks the brightest few. The median step then tells more, provided
+    # that it is a cell's: sharp, unlike a halo, and far above the noise.
+    is_a_cells = np.interp(middle / least, (5, 8), (0, 1)) * np.interp(width_px, EDGE_WIDTHS_PX, (1, 0))
+    return float(bright * (1 - is_a_cells * np.interp(middle / bright, MEDIAN_SHARES, LOWERED_BY)))
 
 
 def _are_steps(

@@ -56,7 +56,8 @@ def real_wells():
 
 def simulated(well, coverage_pct, **options):
     channel = simulate_cancer(well, Cancer(coverage_pct=coverage_pct, **options))
-    found = measure_coverage(project(channel.stack, pixel_size_um=5), pixel_size_um=5)
+    scale = {"pixel_size_um": well.pixel_size_um}
+    found = measure_coverage(project(channel.stack, **scale), **scale)
     return channel.truth["coverage_pct"], found.coverage_pct, found.counted.sum() / well.counted().sum()
 
 
@@ -76,6 +77,26 @@ def simulated_wells():
         figure(f"{what}: slope", np.polyfit(truth, found, 1)[0], "0.95 to 1.05", real=False)
         figure(f"{what}: largest error, points", np.abs(found - truth).max(), real=False)
         figure(f"{what}: largest error of the analysed area, %", 100 * np.abs(areas - 1).max(), real=False)
+
+
+def varied_wells():
+    """Small and large cells, on several pixel sizes, in as much haze as 90% of them invading gives."""
+    rng = np.random.default_rng(2026)
+    for spread in (0.2, 0.35, 0.7):
+        errors = []
+        for level in np.repeat((3, 10, 20, 30, 40, 50, 65, 80, 95), 6):
+            well = Well(seed=int(rng.integers(2**32)), side_px=448, pixel_size_um=rng.uniform(2.5, 5))
+            truth, found, _ = simulated(
+                well,
+                level,
+                brightness_spread=spread,
+                invading_share=rng.uniform(0, 0.9),
+                reach_um=rng.uniform(150, 700),
+                cell_diameter_um=rng.uniform(14, 24),
+            )
+            errors.append(abs(found - truth))
+        what = f"{len(errors)} varied wells, SD of log brightness {spread}: mean and largest error, points"
+        figure(what, f"{np.mean(errors):.1f}, {max(errors):.1f}", real=False)
 
 
 def costs(what, stacks, pixel_size_um, targets=("", "")):
@@ -114,4 +135,5 @@ if __name__ == "__main__":
         nuclei()
         real_wells()
     simulated_wells()
+    varied_wells()
     speed()

@@ -37,6 +37,7 @@ def on_one_core_and_two(project: Path, wells: int) -> Cost:
     one, two = from_nothing(project, 1), from_nothing(project, 2)
     for what, value, target in (
         ("CPU-s a well, all processes", one.cpu_s / wells, "at most 4"),
+        ("the same on two cores; far less means an unsteady machine", two.cpu_s / wells, ""),
         ("largest process, MB", max(one.peak_mb, two.peak_mb), "at most 1000"),
         ("wall seconds on one core and on two", f"{one.wall_s:.1f}, {two.wall_s:.1f}", ""),
         ("throughput of two cores against one", one.wall_s / two.wall_s, "at least 1.8"),

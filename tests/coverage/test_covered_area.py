@@ -191,6 +191,19 @@ def test_simulated_wells_track_their_truth():
     assert np.corrcoef(truths, found)[0, 1] ** 2 >= 0.99
 
 
+@pytest.mark.parametrize(("truth", "seed"), [(20, 1), (35, 2), (50, 3)])
+def test_cells_of_very_unequal_brightness(truth, seed):
+    well = Well(seed=seed, side_px=384, pixel_size_um=3.5)
+    stack = simulate_cancer(well, Cancer(truth, invading_share=0.3, brightness_spread=0.7)).stack
+    assert percent(project(stack, pixel_size_um=3.5)) == pytest.approx(truth, rel=0.2)
+
+
+def test_a_shadow_along_the_wall_is_not_the_ground():
+    cancer = Cancer(50, invading_share=0.3, reach_um=150, cell_diameter_um=24, brightness_spread=0.2)
+    stack = simulate_cancer(Well(seed=121, side_px=448, pixel_size_um=2.5), cancer).stack
+    assert percent(project(stack, pixel_size_um=2.5), 2.5) == pytest.approx(50, rel=0.08)
+
+
 def test_real_nuclei():
     paths = sorted(shared_data("images/nuclei/images").iterdir())
     found = np.array([percent(cv2.imread(str(path), 0), 1) for path in paths])

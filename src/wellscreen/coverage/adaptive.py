@@ -8,7 +8,15 @@ import numpy as np
 from wellscreen.coverage.background import Background, Ground
 from wellscreen.coverage.dim_cells import bare_ground
 from wellscreen.coverage.edges import at
-from wellscreen.coverage.steps import EDGE_WIDTHS_PX, LEAST_CONTRAST, Steps, View, find_steps, smoothed, softened
+from wellscreen.coverage.steps import (
+    EDGE_WIDTHS_PX,
+    LEAST_CONTRAST,
+    Steps,
+    View,
+    find_steps,
+    smoothed,
+    softened,
+)
 from wellscreen.projection.grids import binned, disc, enlarged, grey_step, thinned
 
 # Finer pixels are binned towards this size, as long as the image stays this many pixels wide.

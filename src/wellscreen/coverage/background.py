@@ -63,14 +63,16 @@ class Ground:
         level = self.level if level is None else level
         terms = _quadratic_terms(self.minima.shape)
         blocks = thinned(np.flatnonzero(self.whole & ~self.sheets), 3000)
-        known, minima = terms.reshape(-1, 6)[blocks], self.minima.ravel()[blocks] - level
+        known, minima = np.asfortranarray(terms.reshape(-1, 6)[blocks]), self.minima.ravel()[blocks] - level
         deepest = max(3 * tolerance, self.steps.typical if self.has_gaps else 0)
         stiffness, fit = np.diag([1e-9, 0.02, 0.02, 0.1, 0.1, 0.1]), np.zeros(6)
         for _ in range(15):
             above = minima - known @ fit
             weights = np.where(above < 0, 1 - quantile, quantile) / np.maximum(np.abs(above) / tolerance, 0.1)
             weighted = known.T * (weights * ((above < tolerance) & (above > -deepest)))
-            fit = np.linalg.solve(weighted @ known + stiffness, weighted @ minima)
+            before, fit = fit, np.linalg.solve(weighted @ known + stiffness, weighted @ minima)
+            if np.abs(fit - before).sum() < 0.01 * tolerance:
+                break
         return (level + terms.reshape(-1, 6) @ fit).astype(np.float32).reshape(self.minima.shape)
 
     def background(self, faintest: float, *, is_clean: bool) -> Background:

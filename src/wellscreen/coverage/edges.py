@@ -58,11 +58,11 @@ def find_edges(projection: np.ndarray, *, coarser: int = 1, least_step: float = 
     binning = coarser * -(-max(projection.shape) // WORKING_SIDE_PX)
     reduced = binned(projection, binning).astype(np.float32)
     image = cv2.GaussianBlur(reduced, (5, 5), 0)
-    gradient, slope, is_crest = crests(image)
     # The filters above leave 0.11 of white noise in each part of the gradient.
     least = max(
         EDGE_NOISES * 0.11 * pixel_noise(projection) / binning, 0.45 * grey_step(projection), least_step
     )
+    gradient, slope, is_crest = crests(image, least)
     trend = cv2.magnitude(cv2.blur(gradient.real, (25, 25)), cv2.blur(gradient.imag, (25, 25)))
     sharp = slope > np.maximum(least, 1.4 * trend + 0.7 * least)
     uphill_map = gradient * (sharp / np.maximum(slope, least))
@@ -70,12 +70,13 @@ def find_edges(projection: np.ndarray, *, coarser: int = 1, least_step: float = 
     return Edges(binning, image, least, points, at(uphill_map, points), uphill_map)
 
 
-def crests(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def crests(image: np.ndarray, least_slope: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """An image's gradient, the gradient's size, and whether each pixel is the steepest across its edge."""
     dx, dy = (cv2.Sobel(image, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
     slope = cv2.magnitude(dx, dy)
     gain = 20_000 / max(float(slope.max()), 1e-30)
-    thin = cv2.Canny((dx * gain).astype(np.int16), (dy * gain).astype(np.int16), 0, 0, L2gradient=True)
+    least = min(least_slope * gain, 30_000)
+    thin = cv2.Canny(*((part * gain).astype(np.int16) for part in (dx, dy)), least, least, L2gradient=True)
     return cv2.merge([dx, dy]).view(np.complex64)[..., 0], slope, thin > 0
 
 

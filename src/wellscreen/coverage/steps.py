@@ -114,8 +114,8 @@ def _coarse_noise(detail: np.ndarray, most: float) -> float:
 
 def find_steps(view: View) -> Steps | None:
     """The edges that stand clear of the noise. An image with none holds no cells."""
-    gradient, slope, is_crest = crests(view.image)
-    candidates = points_of(is_crest & view.inner & (slope > max(view.least / 20, view.noise)))
+    gradient, slope, is_crest = crests(view.image, max(view.least / 20, view.noise))
+    candidates = points_of(is_crest & view.inner)
     points = thinned(candidates, MOST_STEPS)
     if len(points) < 4:
         return None

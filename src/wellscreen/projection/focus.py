@@ -24,7 +24,7 @@ MANY_PIXELS = 2_000_000
 LEAST_SHARPNESS = 1e-30
 # Far too small to matter, but not subnormal, which processors are slow at.
 LEAST_SHARE = 1e-20
-# Rows blended at once, few enough to stay in the processor's cache.
+# Rows of shares blended at once, few enough to stay in the processor's cache.
 STRIP_ROWS = 32
 
 
@@ -37,7 +37,7 @@ def focus_stack(first: np.ndarray, others: Iterable[np.ndarray], *, pixel_size_u
         weight = _weight(plane, binning)
         total += weight
         share = np.maximum(weight / total, LEAST_SHARE).astype(np.float32)
-        _blend(stacked, plane, enlarged(share, 2 * binning, plane.shape))
+        _blend(stacked, plane, share, 2 * binning)
     return (stacked if first.dtype.kind == "f" else np.rint(stacked, out=stacked)).astype(first.dtype)
 
 
@@ -64,13 +64,16 @@ def _spread(energy: np.ndarray, reach: float) -> np.ndarray:
     return cv2.scaleAdd(wider, reach, energy)
 
 
-def _blend(stacked: np.ndarray, plane: np.ndarray, share: np.ndarray) -> None:
-    """Move `stacked` towards `plane` by `share` of the way. Where one is missing, the other stands."""
-    for top in range(0, len(plane), STRIP_ROWS):
-        rows = slice(top, top + STRIP_ROWS)
+def _blend(stacked: np.ndarray, plane: np.ndarray, shares: np.ndarray, binning: int) -> None:
+    """Move `stacked` towards `plane` by the binned shares. Where one is missing, the other stands."""
+    for top in range(0, len(shares), STRIP_ROWS):
+        rows = slice(top * binning, (top + STRIP_ROWS) * binning)
         step = plane[rows].astype(stacked.dtype)
         step -= stacked[rows]
         if plane.dtype.kind == "f" and (missing := np.isnan(step)).any():
             step[missing] = 0
             np.fmax(stacked[rows], plane[rows], out=stacked[rows], where=missing)
-        cv2.accumulateProduct(step, share[rows].astype(step.dtype, copy=False), stacked[rows])
+        # With a row to spare on either side, the strips join as if they were enlarged in one piece.
+        spare = min(top, 1)
+        share = enlarged(shares[top - spare : top + STRIP_ROWS + 1], binning, plane.shape)[spare * binning :]
+        cv2.accumulateProduct(step, share[: len(step)].astype(step.dtype, copy=False), stacked[rows])

@@ -65,24 +65,27 @@ def pixel_noise(image: np.ndarray, where: np.ndarray | None = None, *, percentil
     if min(image.shape) < 3:
         return 0.0
     step = 1 + int(np.sqrt(image.size / 20_000))
-    blocks = np.lib.stride_tricks.sliding_window_view(image, (3, 3))[::step, ::step]
-    blocks = blocks.reshape(-1, 3, 3) if where is None else blocks[where[1:-1:step, 1:-1:step]]
-    if not len(blocks):
+    windows = np.lib.stride_tricks.sliding_window_view(image, (3, 3))[::step, ::step]
+    # (row, column, block), as NumPy is slow along a short last axis.
+    blocks = windows.transpose(2, 3, 0, 1).astype(float, order="C").reshape(3, 3, -1)
+    if where is not None:
+        blocks = blocks.compress(where[1:-1:step, 1:-1:step].ravel(), axis=2)
+    if not blocks.size:
         return 0.0
     noise = _grain(blocks, percentile)
     # Crowded sharp edges pass for noise, but tilt many blocks far more. Noise tilts a quarter by 5 noises.
-    slopes = sum(np.abs(np.diff(blocks.sum(axis=axis, dtype=float)[:, ::2])[:, 0]) for axis in (1, 2))
+    slopes = sum(np.abs(sums[2] - sums[0]) for sums in (blocks.sum(axis=0), blocks.sum(axis=1)))
     if percentile > 50 or np.percentile(slopes, 75) < 9 * noise:
         return noise
-    in_levellest = _grain(blocks[slopes <= np.percentile(slopes, 25)], percentile)
+    in_levellest = _grain(blocks[..., slopes <= np.percentile(slopes, 25)], percentile)
     return in_levellest if 0 < in_levellest < 0.6 * noise else noise
 
 
 def _grain(blocks: np.ndarray, percentile: float) -> float:
     curvature = np.array([1, -2, 1]) / np.sqrt(6)
-    along_rows = blocks @ curvature
+    along_rows = curvature @ blocks
     finest, fine = (
-        np.percentile(np.abs(grain), percentile) for grain in (along_rows @ curvature, along_rows)
+        np.percentile(np.abs(grain), percentile) for grain in (curvature @ along_rows, along_rows)
     )
     # Noise is as strong in both. Cells that fill the image show in both too, but less in the finer.
     noise = finest * min(1.0, 1.2 * finest / fine) if fine else 0.0

@@ -7,8 +7,6 @@ import atexit
 import fcntl
 import os
 import shutil
-import socket
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -45,7 +43,7 @@ def announce_run() -> None:
 
 def name_owner(executor: str) -> None:
     """Called again before the first job is submitted, when the executor is known."""
-    write_file(_OWNER, to_json({"host": socket.gethostname(), "executor": executor}))
+    write_file(_OWNER, to_json({"host": os.uname().nodename, "executor": executor}))
 
 
 def _forget(owner: Path, locks: Path) -> None:
@@ -55,7 +53,7 @@ def _forget(owner: Path, locks: Path) -> None:
 
 @contextmanager
 def job() -> Iterator[None]:
-    """Run a rule's imports and work. A user's mistake ends it with one message; other faults are retried."""
+    """Run a rule's imports and work, and exit. A user's mistake gets one message; other faults, a retry."""
     collect_garbage_rarely()
     _show_alive()
     if partition := os.environ.get("SLURM_JOB_PARTITION"):
@@ -64,6 +62,10 @@ def job() -> Iterator[None]:
         yield
     except (UserError, OSError) as error:
         sys.exit(f"wellscreen: {error}")
+    # All files are closed by now, and unloading the libraries would cost a tenth as much as loading them.
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
 
 
 def clear_stale_lock() -> None:
@@ -82,7 +84,7 @@ def _why_it_may_be_alive() -> str | None:
     if not (_OWNER.exists() and _ALIVE.exists()):
         return "nothing says where that one runs"
     owner = read_json(_OWNER)
-    if owner["host"] != socket.gethostname():
+    if owner["host"] != os.uname().nodename:
         return f"that one was started on {owner['host']}, which can't be checked from here"
     with _ALIVE.open("r+") as file:
         try:
@@ -97,6 +99,8 @@ def _why_it_may_be_alive() -> str | None:
 
 
 def _why_slurm_may_have_jobs() -> str | None:
+    import subprocess  # Every job imports this module, and none comes here.
+
     try:
         command = ["squeue", "--all", "--noheader", "--format=%i %Z"]
         queue = subprocess.run(command, capture_output=True, text=True, timeout=30, check=True).stdout

@@ -4,7 +4,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from wellscreen.workflow.locks import job
+from wellscreen.workflow.job import job
 
 record, manifest, recipe, *projections = map(Path, sys.argv[2:])
 with job():

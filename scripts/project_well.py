@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from wellscreen.workflow.locks import job
+from wellscreen.workflow.job import job
 
 record, manifest, recipe = map(Path, sys.argv[1:])
 with job():

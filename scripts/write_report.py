@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from wellscreen.workflow.locks import job
+from wellscreen.workflow.job import job
 
 with job():
     from wellscreen.workflow.report_job import write_report

@@ -71,10 +71,11 @@ def find_edges(projection: np.ndarray, *, coarser: int = 1, least_step: float = 
 
 
 def crests(image: np.ndarray, least_slope: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """An image's gradient, the gradient's size, and whether each pixel is the steepest across its edge."""
+    """The gradient, its size, and whether each pixel is the steepest across an edge above `least_slope`."""
     dx, dy = (cv2.Sobel(image, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
     slope = cv2.magnitude(dx, dy)
     gain = 20_000 / max(float(slope.max()), 1e-30)
+    # The cap lies above every scaled slope, and keeps the threshold within 16 bits too.
     least = min(least_slope * gain, 30_000)
     thin = cv2.Canny(*((part * gain).astype(np.int16) for part in (dx, dy)), least, least, L2gradient=True)
     return cv2.merge([dx, dy]).view(np.complex64)[..., 0], slope, thin > 0
